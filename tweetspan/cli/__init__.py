@@ -1,0 +1,42 @@
+"""The `tweetspan` command. Each command imports what it needs when it runs, so `--help` is instant."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+import tweetspan
+from tweetspan.cli import app, predicting, training
+from tweetspan.cli.output import note
+from tweetspan.errors import TweetspanError
+
+commands = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in app.app, predicting.predict, predicting.submit, predicting.evaluate, training.train:
+    commands.command()(command)
+commands.add_typer(training.recipe_commands, name="recipes")
+
+
+@commands.callback(invoke_without_command=True)
+def _options(
+    version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
+) -> None:
+    """Find the words that carry a tweet's sentiment."""
+    if version:
+        print(f"tweetspan {tweetspan.__version__}")
+        raise typer.Exit
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal that lacks a character must not crash
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        commands(prog_name="tweetspan")
+    except (TweetspanError, OSError) as error:
+        note(f"Error: {error}")
+        sys.exit(1)

@@ -1,0 +1,64 @@
+"""Options that commands share, and what they write to the terminal."""
+
+import sys
+import unicodedata
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from rich.progress import TaskID
+
+    from tweetspan.training.loop import Step
+
+ModelOption = Annotated[
+    str, typer.Option("--model", help="A shipped model, a run's name or a folder.")
+]
+DeviceOption = Annotated[str, typer.Option("--device", help="auto, cpu, cuda or mps.")]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+
+
+def inert(text: str) -> str:
+    """Users' text on one line, with no control character that a terminal would obey."""
+    return "".join(repr(c)[1:-1] if unicodedata.category(c) in ("Cc", "Cs") else c for c in text)
+
+
+def note(message: str) -> None:
+    print(inert(message), file=sys.stderr, flush=True)
+
+
+class Bars:
+    """Progress on standard error: live bars in a terminal, and a line every tenth in a log."""
+
+    def __init__(self) -> None:
+        from rich.console import Console
+        from rich.progress import Progress
+
+        self.live = Progress(
+            console=Console(stderr=True), disable=not sys.stderr.isatty(), redirect_stdout=False
+        )
+        self._tasks: dict[str, TaskID] = {}
+
+    def note(self, message: str) -> None:
+        note(message)
+
+    def step(self, stage: str, step: "Step") -> None:
+        if not self.live.disable:
+            if stage not in self._tasks:
+                self._tasks[stage] = self.live.add_task(
+                    stage, total=step.total, completed=step.done
+                )
+            self.live.update(self._tasks[stage], completed=step.done)
+        elif step.done * 10 // step.total > (step.done - 1) * 10 // step.total:
+            note(f"{stage}: step {step.done} of {step.total}, loss {sum(step.losses.values()):.3f}")
+
+
+@contextmanager
+def counting(rows: int) -> Iterator[Callable[[int], None]]:
+    """A bar over rows, in a terminal only."""
+    with Bars().live as live:
+        task = live.add_task("Predicting", total=rows)
+        yield lambda done: live.advance(task, done)
+        live.remove_task(task)

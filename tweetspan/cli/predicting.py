@@ -1,0 +1,132 @@
+"""`tweetspan predict`, `submit` and `evaluate`."""
+
+import json
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, cast
+
+import typer
+
+import tweetspan
+from tweetspan.cli.output import DeviceOption, JsonOption, ModelOption, counting, inert, note
+from tweetspan.types import SENTIMENTS, Answer
+
+if TYPE_CHECKING:
+    from tweetspan.evaluation import Evaluation
+
+_ROWS = 1024  # between updates of the progress bar
+
+
+def predict(
+    text: Annotated[str, typer.Argument(help="The tweet, or - to read standard input.")],
+    sentiment: Annotated[
+        str | None, typer.Option(help="negative, neutral or positive. Default: detect it.")
+    ] = None,
+    answer: Annotated[
+        str, typer.Option(help="words, or kaggle for the competition's shifted span.")
+    ] = "words",
+    model: ModelOption = "fast",
+    device: DeviceOption = "auto",
+    as_json: JsonOption = False,
+) -> None:
+    """Find the words that carry one tweet's sentiment."""
+    if text == "-":
+        text = sys.stdin.read().removesuffix("\n")
+    [prediction] = tweetspan.load(model, device).predict(
+        [text], [sentiment], answer=cast(Answer, answer)
+    )
+    if as_json:
+        print(json.dumps(prediction.to_dict()))
+    elif prediction.status == "empty":
+        note("The text is empty, so it has no span.")
+    else:
+        chance = prediction.sentiment_probabilities.get(prediction.sentiment)
+        print(f"span        {inert(prediction.selected_text)}")
+        print(
+            f"sentiment   {prediction.sentiment}" + (f" (detected, {chance:.0%})" if chance else "")
+        )
+        print(f"confidence  {prediction.confidence:.2f}")
+        print(f"characters  {prediction.start} to {prediction.end}")
+        for index, candidate in enumerate(prediction.candidates[1:]):
+            print(f"{'' if index else 'or else':<12}{inert(candidate.selected_text)}")
+
+
+def submit(
+    file: Annotated[
+        Path, typer.Argument(help="A table with textID, text and, if known, sentiment.")
+    ],
+    out: Annotated[Path, typer.Option(help="The CSV to write.")],
+    model: ModelOption = "fast",
+    device: DeviceOption = "auto",
+) -> None:
+    """Write a Kaggle submission: one row for every id, with the competition's shifted spans."""
+    from tweetspan.files import submissions, tables
+
+    table = tables.read(file)
+    ids, asked = submissions.ids(table), table.questions()
+    submissions.check_destination(out, file)
+    loaded, spans = tweetspan.load(model, device), []
+    if unlabelled := sum(sentiment is None and bool(text.strip()) for text, sentiment in asked):
+        note(f"Detecting the sentiment of {unlabelled:,} row(s) that have none.")
+    with counting(len(asked)) as advance:
+        for at in range(0, len(asked), _ROWS):
+            texts, sentiments = zip(*asked[at : at + _ROWS], strict=True)
+            spans += [p.selected_text for p in loaded.predict(texts, sentiments, answer="kaggle")]
+            advance(len(texts))
+    submissions.write(out, ids, spans)
+    note(f"Wrote {len(ids):,} rows to {out}.")
+
+
+def evaluate(
+    file: Annotated[Path, typer.Argument(help="A table with text, selected_text and sentiment.")],
+    model: ModelOption = "fast",
+    device: DeviceOption = "auto",
+    as_json: JsonOption = False,
+) -> None:
+    """Score a model on labelled tweets. Rows that it trained on stay out of the headline."""
+    from tweetspan import evaluation
+    from tweetspan.files import labelled
+
+    rows = labelled.read(file)
+    loaded = tweetspan.load(model, device)
+    for message in rows.notes():
+        note(message)
+    with counting(len(rows.tweets)) as advance:
+        result = evaluation.evaluate(loaded, rows.tweets, advance)
+    print(json.dumps(asdict(result)) if as_json else _report(result))
+
+
+def _report(result: "Evaluation") -> str:
+    lines = [f"{result.model}: no score, because the model trained on every row."]
+    if result.jaccard is not None:
+        lines = [
+            f"{result.model}: Jaccard {result.jaccard:.4f} on {result.rows:,} unseen rows ({result.answer} answer)",
+            "",
+        ]
+        lines.append(f"{'':<9}{'rows':>7}  {'kaggle answer':<25}{'words answer':<25}whole tweet")
+        for group in filter(result.words.__contains__, ("all", *SENTIMENTS)):
+            kaggle, words, whole = (
+                result.kaggle[group],
+                result.words[group],
+                result.whole_tweet[group],
+            )
+            lines.append(f"{group:<9}{words.rows:>7,}  {kaggle!s:<25}{words!s:<25}{whole.mean:.4f}")
+        lines += ["", "In brackets: 95% bootstrap intervals."]
+        if result.labels == "shifted":
+            lines.append(
+                "These labels have the competition's shift. It is undone to score the words answer."
+            )
+        else:
+            lines.append(
+                "These labels are clean. The competition's shift is added to score the kaggle answer."
+            )
+    if result.sentiment_accuracy:
+        lines.append(
+            f"Detected sentiment is right for {result.sentiment_accuracy.mean:.1%} of these rows."
+        )
+    if result.seen_jaccard is not None:
+        lines.append(
+            f"Left out: {result.seen_rows:,} rows that the model trained on, which score {result.seen_jaccard:.4f}."
+        )
+    return "\n".join(lines)

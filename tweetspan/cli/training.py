@@ -1,0 +1,93 @@
+"""`tweetspan train` and `tweetspan recipes`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tweetspan.cli.output import Bars, DeviceOption, note
+from tweetspan.errors import TweetspanError
+
+RecipeArgument = Annotated[
+    str, typer.Argument(help="A name from `tweetspan recipes list`, or a .toml file.")
+]
+SizeOption = Annotated[
+    str, typer.Option(help="smoke (a minute, offline), cpu or full (for a GPU).")
+]
+SetOption = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a setting.")
+]
+
+recipe_commands = typer.Typer(help="List the training recipes, or show one.", rich_markup_mode=None)
+
+
+def train(
+    recipe: RecipeArgument,
+    size: SizeOption = "cpu",
+    data: Annotated[
+        Path | None, typer.Option(help="A table with text, selected_text and sentiment.")
+    ] = None,
+    valid: Annotated[
+        Path | None, typer.Option(help="Labelled rows to report on. Nothing is fitted to them.")
+    ] = None,
+    unlabelled: Annotated[
+        Path | None, typer.Option(help="Tweets to pseudo-label and train on too.")
+    ] = None,
+    name: Annotated[str | None, typer.Option(help="What to call the run and its model.")] = None,
+    overrides: SetOption = None,
+    device: DeviceOption = "auto",
+    workers: Annotated[
+        int | None, typer.Option(min=1, help="Readers to train at once. Default: one for each GPU.")
+    ] = None,
+) -> None:
+    """Train a model. Run the same command again to resume."""
+    from tweetspan import recipes
+    from tweetspan.files import home, labelled, runs, tables
+
+    chosen = recipes.load(recipe, size, overrides or ())
+    if name is not None:
+        home.run(name)
+    if data is None:
+        raise TweetspanError(
+            "Name the training data with --data: a CSV with text, selected_text and sentiment."
+        )
+    files = [labelled.read(path) for path in (data, valid) if path]
+    for message in (message for file in files for message in file.notes()):
+        note(message)
+    extra = tables.read(unlabelled).questions() if unlabelled else []
+
+    from tweetspan.training import run
+
+    bars = Bars()
+    with bars.live:
+        order = run.Order(
+            chosen, files[0].tweets, files[1].tweets if valid else (), extra, name, device, workers
+        )
+        folder = run.train(order, bars)
+    for rows, estimate in runs.Results.read(folder / runs.RESULTS).stages[-1].jaccard.items():
+        print(f"{runs.SETS[rows]}: Jaccard {estimate} on {estimate.rows:,} rows")
+    print(f"Saved in {folder / 'model'}")
+    print(f'Try it: tweetspan predict "what a lovely day" --model {folder.name}')
+
+
+@recipe_commands.callback(invoke_without_command=True)
+def _default(context: typer.Context) -> None:
+    if context.invoked_subcommand is None:
+        list_recipes()
+
+
+@recipe_commands.command("list")
+def list_recipes() -> None:
+    """Name and describe each recipe."""
+    from tweetspan import recipes
+
+    for name in recipes.names():
+        print(f"{name:<10}{recipes.load(name).description}")
+
+
+@recipe_commands.command()
+def show(recipe: RecipeArgument, size: SizeOption = "cpu", overrides: SetOption = None) -> None:
+    """Print every setting of a recipe, as TOML that `train` accepts."""
+    from tweetspan import recipes
+
+    print(recipes.to_toml(recipes.load(recipe, size, overrides or ())), end="")

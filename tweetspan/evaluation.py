@@ -1,0 +1,91 @@
+"""Score a model on labelled tweets, keeping the rows that it trained on out of the headline."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from tweetspan.files import hashes
+from tweetspan.models.backends import remembering
+from tweetspan.pipeline import Model
+from tweetspan.spans.metrics import Estimate, bootstrap, jaccard
+from tweetspan.spans.shift import looks_shifted, meant, shift
+from tweetspan.types import ANSWERS, SENTIMENTS, Answer, Tweet
+
+_CHUNK = 512
+Breakdown = dict[str, Estimate]  # "all", and each sentiment that occurs
+
+
+@dataclass(frozen=True, slots=True)
+class Evaluation:
+    model: str
+    labels: Literal["shifted", "clean"]
+    answer: Answer  # the one that is scored against the labels as they stand
+    jaccard: float | None  # the headline: that answer on unseen rows
+    rows: int  # unseen; every figure below but the last two is over these
+    kaggle: Breakdown
+    words: Breakdown
+    whole_tweet: Breakdown
+    sentiment_accuracy: Estimate | None
+    seen_rows: int
+    seen_jaccard: float | None
+
+
+def label(tweet: Tweet, answer: Answer, shifted: bool) -> str:
+    """The right text for an answer: shifted for `kaggle`, and not for `words`."""
+    start, end = tweet.span
+    if answer == "words" and shifted:
+        start, end = meant(tweet)
+    elif answer == "kaggle" and not shifted:
+        [start], [end] = shift(tweet.text, np.array([start]), np.array([end]))
+    return tweet.text[start:end]
+
+
+def evaluate(
+    model: Model, tweets: Sequence[Tweet], advance: Callable[[int], None] = lambda rows: None
+) -> Evaluation:
+    shifted = looks_shifted(tweets)
+    scores: dict[str, list[float]] = {name: [] for name in (*ANSWERS, "whole", "detected")}
+    for at in range(0, len(tweets), _CHUNK):
+        chunk = tweets[at : at + _CHUNK]
+        texts, sentiments = [t.text for t in chunk], [t.sentiment for t in chunk]
+        once = replace(
+            model, parts={e: remembering(e.role, part) for e, part in model.parts.items()}
+        )
+        for answer in ANSWERS:
+            pairs = zip(once.predict(texts, sentiments, answer=answer), chunk, strict=True)
+            scores[answer] += [
+                jaccard(p.selected_text, label(t, answer, shifted)) for p, t in pairs
+            ]
+        scores["whole"] += [jaccard(t.text, t.text[slice(*t.span)]) for t in chunk]
+        scores["detected"] += [
+            SENTIMENTS[i] == s
+            for i, s in zip(once.detect(texts).argmax(1), sentiments, strict=True)
+        ]
+        advance(len(chunk))
+
+    seen = np.isin(hashes.of_texts(tweet.text for tweet in tweets), model.seen)
+    groups = {"all": ~seen} | {s: ~seen & [t.sentiment == s for t in tweets] for s in SENTIMENTS}
+    tables = {
+        name: {
+            group: bootstrap(np.array(values, float)[rows])
+            for group, rows in groups.items()
+            if rows.any()
+        }
+        for name, values in scores.items()
+    }
+    headline: Answer = "kaggle" if shifted else "words"
+    return Evaluation(
+        model=model.name,
+        labels="shifted" if shifted else "clean",
+        answer=headline,
+        jaccard=None if seen.all() else tables[headline]["all"].mean,
+        rows=int((~seen).sum()),
+        kaggle=tables["kaggle"],
+        words=tables["words"],
+        whole_tweet=tables["whole"],
+        sentiment_accuracy=None if model.detector else tables["detected"].get("all"),
+        seen_rows=int(seen.sum()),
+        seen_jaccard=float(np.mean(scores[headline], where=seen)) if seen.any() else None,
+    )

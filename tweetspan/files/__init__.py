@@ -1,0 +1,1 @@
+"""Users' files, and the models and runs that tweetspan stores."""

@@ -1,0 +1,53 @@
+"""Find a pretrained encoder's folder, downloading it from the Hugging Face hub if need be."""
+
+import sys
+from pathlib import Path
+
+from tweetspan.errors import TweetspanError, first_line
+from tweetspan.files import home
+
+_FILES = ["*.json", "*.txt", "*.model", "model*.safetensors"]
+_IGNORED = ["*/*"]  # ONNX and OpenVINO exports
+
+
+def on_disk(name: str, revision: str) -> Path | None:
+    """A tweetspan model, a folder, or a hub model that has been downloaded."""
+    if folder := home.find_model(name):
+        return folder
+    if (Path(name) / "config.json").is_file():
+        return Path(name).resolve()
+    from huggingface_hub import snapshot_download
+
+    try:
+        folder = Path(
+            snapshot_download(
+                name,
+                revision=revision,
+                allow_patterns=_FILES,
+                ignore_patterns=_IGNORED,
+                local_files_only=True,
+            )
+        )
+    except (OSError, ValueError):
+        return None
+    complete = (folder / "config.json").exists() and any(folder.glob("model*.safetensors"))
+    return folder if complete else None
+
+
+def fetch(name: str, revision: str) -> Path:
+    if folder := on_disk(name, revision):
+        return folder
+    from huggingface_hub import snapshot_download
+
+    print(f"Downloading {name} from the Hugging Face hub. This happens once.", file=sys.stderr)
+    try:
+        return Path(
+            snapshot_download(
+                name, revision=revision, allow_patterns=_FILES, ignore_patterns=_IGNORED
+            )
+        )
+    except (OSError, ValueError, RuntimeError) as error:
+        raise TweetspanError(
+            f"Could not download the backbone {name!r} ({first_line(error).rstrip('.')}). "
+            "Check its name and the network, or use 'fast', which works offline."
+        ) from None

@@ -1,0 +1,31 @@
+"""Short, stable hashes: of texts, to tell seen rows from unseen; of settings, to reuse work."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+Hashes = NDArray[np.uint64]
+
+
+def of_texts(texts: Iterable[str], seed: int = 0) -> Hashes:
+    """Spacing is ignored, so a trimmed copy of a tweet is the same tweet."""
+    salt = seed.to_bytes(8, "little")
+    plain = (" ".join(text.split()).encode("utf-8", "surrogatepass") for text in texts)
+    digests = (hashlib.blake2b(text, digest_size=8, salt=salt).digest() for text in plain)
+    return np.frombuffer(b"".join(digests), "<u8")
+
+
+def of_values(*values: object) -> str:
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def of_files(paths: Iterable[Path]) -> str:
+    digests = []
+    for path in sorted(paths):
+        with path.open("rb") as file:
+            digests.append(hashlib.file_digest(file, "sha256").hexdigest())
+    return of_values(digests)

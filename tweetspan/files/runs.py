@@ -1,0 +1,56 @@
+"""What a training run keeps beside its model. docs/models.md describes the files."""
+
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from tweetspan.files.stored import Record
+from tweetspan.recipes import schema
+from tweetspan.spans.metrics import Estimate
+
+RUN, RESULTS, HISTORY = "run.json", "results.json", "history.jsonl"
+SETS = {"fold": "Out of fold", "holdout": "Held out", "valid": "Validation"}
+
+
+class Run(Record):
+    """All that decides a run's outcome. The same again resumes it."""
+
+    recipe: schema.Recipe
+    hashes: dict[str, str]  # of the rows of "data", and of "valid" and "unlabelled" if given
+
+
+class Row(Record):
+    """One stored prediction. It holds offsets and no text."""
+
+    text: str  # the text's hash, in hexadecimal
+    fold: int | None
+    sentiment: str
+    label: tuple[int, int]
+    stage: str  # the last one that did not train on this row
+    confidence: float
+    candidates: list[tuple[int, int, dict[str, float]]]
+    jaccards: list[float]  # of each candidate
+    stages: dict[str, float]  # the Jaccard of each stage's answer
+
+
+class StageResult(BaseModel):
+    name: str
+    seconds: float  # training, with the stages before it
+    jaccard: dict[str, Estimate]  # by set of rows: "fold", "holdout" and "valid"
+
+
+class Results(Record):
+    answer: str
+    rows: int  # trained on
+    stages: list[StageResult]
+    sentiment_accuracy: dict[str, Estimate]
+
+
+def predictions(run: Path, rows: str) -> Path:
+    return run / f"predictions-{rows}.jsonl"
+
+
+def read_predictions(run: Path, rows: str) -> list[Row]:
+    return [
+        Row.model_validate_json(line) for line in predictions(run, rows).read_bytes().splitlines()
+    ]

@@ -1,0 +1,111 @@
+"""The stored form of a model: a manifest, and a folder for each trained part.
+
+docs/models.md describes the format. Nothing in it is code or a pickle.
+"""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
+from tokenizers import Tokenizer
+
+from tweetspan.errors import TweetspanError, first_line
+from tweetspan.files import weights
+from tweetspan.files.hashes import Hashes
+from tweetspan.files.home import MANIFEST
+from tweetspan.recipes import schema
+
+FORMAT = 1
+PART, WEIGHTS, TOKENIZER, SEEN = (
+    "part.json",
+    "weights.safetensors",
+    "tokenizer.json",
+    "seen.safetensors",
+)
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+    format: int = FORMAT
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        try:
+            fields = json.loads(path.read_bytes())
+            newer = fields["format"] > FORMAT
+            if not newer:
+                return cls.model_validate(fields)
+        except (OSError, ValueError, KeyError, TypeError, ValidationError) as error:
+            raise TweetspanError(f"{path} is missing or damaged: {first_line(error)}") from None
+        raise TweetspanError(f"{path} was written by a newer tweetspan. Upgrade to open it.")
+
+    def to_json(self) -> str:
+        return self.model_dump_json(indent=1) + "\n"
+
+
+class Part(Record):
+    """One trained network."""
+
+    reader: schema.Reader | None = None
+    stacker: schema.Stacker | None = None
+    reranker: schema.Reranker | None = None
+    members: int = 0  # whose tracks a stacker reads
+    # The encoder's configuration, if all of its weights are here. Otherwise these are adapters for
+    # the backbone that the settings name.
+    encoder: dict[str, Any] | None = None
+    seconds: float = 0
+    examples: int = 0
+
+
+class Entry(BaseModel):
+    """A part's place in a model."""
+
+    model_config = ConfigDict(frozen=True)
+    role: Literal["reader", "stacker", "reranker"]
+    name: schema.Name
+    fold: int = 0
+    seed: int = 0
+
+    @property
+    def folder(self) -> str:
+        return f"{self.role}-{self.name}" + (
+            f"-{self.fold}-{self.seed}" if self.role == "reader" else ""
+        )
+
+
+class Calibration(BaseModel):
+    """Fitted on rows that no part trained on."""
+
+    model_config = ConfigDict(frozen=True)
+    sentiment_temperature: float = 1.0
+    confidence: dict[str, float] = {"expected_jaccard": 1.0}  # a linear map, with "constant"
+
+
+class Manifest(Record):
+    name: str
+    hash: Annotated[str, StringConstraints(max_length=64)] = ""  # of the parts' weights
+    recipe: schema.Recipe
+    parts: list[Entry]
+    shifted: bool  # whether its training labels had the competition's shift
+    whole_neutral: float | None  # if neutral texts are answered whole, the Jaccard that scores
+    decoder: schema.Decoder  # the recipe's, with any fitted weights
+    calibration: Calibration = Calibration()
+
+
+def manifest(folder: Path) -> Manifest:
+    return Manifest.read(folder / MANIFEST)
+
+
+def seen(folder: Path) -> Hashes:
+    """The texts that a model or stage, or any model it learnt from, was trained on."""
+    return weights.load(folder / SEEN)["texts"]
+
+
+def tokenizer(folder: Path) -> Tokenizer:
+    try:
+        return Tokenizer.from_file(str(folder / TOKENIZER))
+    except Exception as error:  # tokenizers raises nothing narrower
+        raise TweetspanError(
+            f"{folder / TOKENIZER} is missing or damaged: {first_line(error)}"
+        ) from None

@@ -1,0 +1,134 @@
+"""The one reader of users' files. Every cell stays the text that was written: "NA" is a word."""
+
+import csv
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from tweetspan.errors import TweetspanError
+from tweetspan.types import Sentiment, check_text, parse_sentiment
+
+MAX_BYTES = 1_000_000_000
+# The usual names of each column, best first, without case, spaces or underscores.
+NAMES = {
+    "text": ("text", "fulltext", "tweet", "tweettext", "content", "message", "body", "review"),
+    "id": ("textid", "id", "tweetid", "idstr", "resourceid"),
+    "sentiment": ("sentiment", "airlinesentiment", "label", "polarity"),
+    "span": ("selectedtext", "span", "spantext"),
+}
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_SEPARATORS = ",;\t|"
+_TITLE_ROWS = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    name: str
+    header: list[str]
+    rows: list[list[str]]
+    lines: list[int]  # where each row starts in the file
+
+    def find(self, role: str) -> list[str] | None:
+        """The cells of the column that plays this role, if there is one."""
+        plain = [_plain(name) for name in self.header]
+        name = next((name for name in NAMES[role] if name in plain), None)
+        if name is None:
+            return None
+        if plain.count(name) > 1:
+            raise TweetspanError(
+                f"{self.name} has two columns named {self.header[plain.index(name)]!r}. Rename one."
+            )
+        return [row[plain.index(name)] for row in self.rows]
+
+    def column(self, role: str) -> list[str]:
+        cells = self.find(role)
+        if cells is None:
+            wanted = "selected_text" if role == "span" else NAMES[role][0]
+            raise TweetspanError(
+                f"{self.name} needs a column named {wanted!r}. It has: {_listed(self.header)}."
+            )
+        return cells
+
+    def questions(self) -> list[tuple[str, Sentiment | None]]:
+        """Each row's text and sentiment, which is None where the file gives none."""
+        asked = []
+        labels = self.find("sentiment") or [""] * len(self.rows)
+        for line, text, label in zip(self.lines, self.column("text"), labels, strict=True):
+            try:
+                asked.append((check_text(text), parse_sentiment(label) if label.strip() else None))
+            except TweetspanError as error:
+                raise TweetspanError(f"{self.name}, line {line}: {error}") from None
+        return asked
+
+
+def read(path: Path) -> Table:
+    text = _decode(path)
+    csv.field_size_limit(MAX_BYTES)
+    separator, title_rows = _layout(text, path.name)
+    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, strict=True)
+    records, lines, line = [], [], 1
+    try:
+        for record in reader:
+            records.append(record)
+            lines.append(line)
+            line = reader.line_num + 1
+    except csv.Error:
+        raise TweetspanError(
+            f"{path.name}, line {line}: a quotation mark is not closed. The file may be cut off."
+        ) from None
+
+    header = [name.strip() for name in records[title_rows]]
+    table = Table(path.name, header, [], [])
+    for record, line in zip(records[title_rows + 1 :], lines[title_rows + 1 :], strict=True):
+        if any(cell.strip() for cell in record[len(header) :]):
+            raise TweetspanError(
+                f"{path.name}, line {line}: {len(record)} cells under {len(header)} column names. "
+                f"Put quotation marks around any text that holds {separator!r}."
+            )
+        if any(cell.strip() for cell in record):
+            table.rows.append(record + [""] * (len(header) - len(record)))
+            table.lines.append(line)
+    if not table.rows:
+        raise TweetspanError(f"{path.name} has column names but no rows.")
+    return table
+
+
+def _decode(path: Path) -> str:
+    if not path.is_file():
+        raise TweetspanError(f"There is no file {path}.")
+    if path.stat().st_size > MAX_BYTES:
+        raise TweetspanError(f"{path.name} is over the limit of {MAX_BYTES / 1e9:g} GB. Split it.")
+    match = from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS, threshold=1).best()
+    if match is None or "\0" in (text := str(match)):
+        raise TweetspanError(f"{path.name} is not a text file. Save it as CSV in UTF-8.")
+    if not text.strip():
+        raise TweetspanError(f"{path.name} is empty.")
+    return text
+
+
+def _layout(text: str, name: str) -> tuple[str, int]:
+    """The separator, and how many rows lie above the header: the row that names the most roles."""
+    best, layout = 0, (",", 0)
+    for separator in _SEPARATORS:
+        top = csv.reader(io.StringIO(text[:100_000], newline=None), delimiter=separator)
+        for index, record in zip(range(_TITLE_ROWS), top, strict=False):
+            roles = [role for role, names in NAMES.items() if set(names) & set(map(_plain, record))]
+            if "text" in roles and len(roles) > best:
+                best, layout = len(roles), (separator, index)
+    if not best:
+        first = text.strip().splitlines()[0]
+        raise TweetspanError(
+            f"{name} needs a header row with a column named 'text'. It starts: {first!r:.80}"
+        )
+    return layout
+
+
+def _plain(name: str) -> str:
+    return "".join(filter(str.isalnum, name.lower()))
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(f"{name!r:.30}" for name in names[:12])

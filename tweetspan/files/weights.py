@@ -1,0 +1,46 @@
+"""Weights on disk: safetensors, with each large matrix as int8 and one scale a row."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import SafetensorError
+from safetensors.numpy import load_file, save_file
+
+from tweetspan.errors import TweetspanError, first_line
+
+Weights = dict[str, NDArray[Any]]
+
+SCALE = ":scale"
+_SMALL = 4096  # numbers; below this, int8 saves nothing worth its error
+
+
+def save(path: Path, weights: Mapping[str, NDArray[Any]]) -> None:
+    stored: Weights = {}
+    for name, values in weights.items():
+        if values.ndim > 1 and values.size >= _SMALL:
+            peak = np.abs(values).max(axis=tuple(range(1, values.ndim)), keepdims=True)
+            scale = np.maximum(peak, 1e-12) / 127
+            stored |= {name: np.rint(values / scale).astype(np.int8), name + SCALE: scale}
+        else:
+            stored[name] = values
+    save_file({name: np.asarray(values, order="C") for name, values in stored.items()}, path)
+
+
+def load(path: Path) -> Weights:
+    """As stored: an int8 matrix has its scales under its name plus `SCALE`."""
+    try:
+        return load_file(path)
+    except (SafetensorError, OSError) as error:
+        raise TweetspanError(f"{path} is missing or damaged: {first_line(error)}") from None
+
+
+def as_float(stored: Weights, name: str) -> NDArray[Any]:
+    return stored[name] * stored[name + SCALE] if name + SCALE in stored else stored[name]
+
+
+def load_float(path: Path) -> Weights:
+    stored = load(path)
+    return {name: as_float(stored, name) for name in stored if not name.endswith(SCALE)}

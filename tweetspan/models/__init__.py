@@ -1,0 +1,1 @@
+"""The networks, and the back ends that run them."""

@@ -1,0 +1,73 @@
+"""What the pipeline needs from a trained part, and the choice of back end to provide it."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from tweetspan.errors import unknown
+from tweetspan.files import stored
+from tweetspan.models.inputs import RerankerInput, StackerInput
+from tweetspan.spans.evidence import Reading
+from tweetspan.spans.pieces import Floats, Pieces
+from tweetspan.types import DEVICES, Sentiment
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class Question(NamedTuple):
+    pieces: Pieces
+    sentiment: Sentiment | None  # None: hidden from the reader
+
+    def key(self) -> tuple[str, str | None]:
+        return self.pieces.text, self.sentiment
+
+
+Read = Callable[[Sequence[Question]], list[Reading]]
+Stack = Callable[[Sequence[StackerInput]], list[Floats]]
+Rerank = Callable[[Sequence[RerankerInput]], list[float]]
+
+
+def load(folder: Path, device: str) -> Any:
+    """A `Read`, `Stack` or `Rerank`, by what the folder holds.
+
+    A small BERT reader runs on ONNX Runtime unless a GPU is asked for by name: it has answered
+    before torch would have been imported.
+    """
+    if device not in DEVICES:
+        raise unknown("device", device, DEVICES)
+    part = stored.Part.read(folder / stored.PART)
+    if device in ("auto", "cpu") and part.reader and part.encoder:
+        from tweetspan.models import onnx_backend
+
+        if onnx_backend.supports(part.reader, part.encoder):
+            return onnx_backend.OnnxReader(folder, part.reader, part.encoder)
+    from tweetspan.models import torch_backend
+
+    return torch_backend.load(folder, device)
+
+
+def remembering(role: str, part: Any) -> "Memo[Any, Any]":
+    keys: dict[str, Callable[[Any], Hashable]] = {
+        "reader": Question.key,
+        "stacker": StackerInput.key,
+        "reranker": RerankerInput.key,
+    }
+    return Memo(part, keys[role])
+
+
+@dataclass
+class Memo(Generic[Item, Result]):
+    """A batched function that is asked about each distinct item once."""
+
+    run: Callable[[Sequence[Item]], list[Result]]
+    key: Callable[[Item], Hashable]
+    known: dict[Hashable, Result] = field(default_factory=dict)
+
+    def __call__(self, items: Sequence[Item]) -> list[Result]:
+        keys = [self.key(item) for item in items]
+        new = {key: item for key, item in zip(keys, items, strict=True) if key not in self.known}
+        if new:
+            self.known.update(zip(new, self.run(list(new.values())), strict=True))
+        return [self.known[key] for key in keys]

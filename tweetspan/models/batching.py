@@ -1,0 +1,57 @@
+"""Group inputs of like length, so that little of a batch is padding."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tweetspan.spans.pieces import Ints
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def pad(rows: Sequence[Any], dtype: type = np.int64) -> NDArray[Any]:
+    """Sequences of unequal length as one array, with zeros after each."""
+    padded: NDArray[Any] = np.zeros((len(rows), max(map(len, rows)), *np.shape(rows[0])[1:]), dtype)
+    for index, row in enumerate(rows):
+        padded[index, : len(row)] = row
+    return padded
+
+
+def present(rows: Sequence[Any]) -> NDArray[np.bool_]:
+    """The mask that goes with `pad(rows)`."""
+    lengths = np.array([len(row) for row in rows])
+    return np.arange(lengths.max()) < lengths[:, None]
+
+
+def in_batches(
+    items: Sequence[Item],
+    lengths: Sequence[int],
+    budget: int,
+    run: Callable[[list[Item]], list[Result]],
+) -> list[Result]:
+    """`run` over batches that are at most `budget` big once padded. Results keep the items' order."""
+    results: dict[int, Result] = {}
+    for batch in _within(lengths, budget):
+        results.update(zip(batch, run([items[index] for index in batch]), strict=True))
+    return [results[index] for index in range(len(items))]
+
+
+def _within(lengths: Sequence[int], budget: int) -> Iterator[list[int]]:
+    batch: list[int] = []
+    for index in sorted(range(len(lengths)), key=lengths.__getitem__):
+        if batch and (len(batch) + 1) * lengths[index] > budget:
+            yield batch
+            batch = []
+        batch.append(index)
+    if batch:
+        yield batch
+
+
+def buckets(lengths: Sequence[int], size: int, rng: np.random.Generator) -> list[Ints]:
+    """One epoch's batches of indexes. Jitter on the lengths mixes them afresh each epoch."""
+    order = np.argsort(np.asarray(lengths) + rng.uniform(0, 3, len(lengths)))
+    batches = np.split(order, range(size, len(order), size))
+    return [batches[index] for index in rng.permutation(len(batches))]

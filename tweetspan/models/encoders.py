@@ -1,0 +1,115 @@
+"""Build a Hugging Face encoder the way a recipe asks: cut short, adapted or partly reset."""
+
+import copy
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from tokenizers import Tokenizer
+from torch import nn
+from transformers import AutoConfig, AutoModel, AutoTokenizer, PreTrainedModel
+
+from tweetspan.errors import TweetspanError, first_line
+from tweetspan.recipes import schema
+
+# Loading reports list every task head that a checkpoint has and we do not use.
+transformers.logging.set_verbosity_error()
+transformers.logging.disable_progress_bar()
+
+
+@lru_cache(maxsize=2)
+def pretrained(folder: Path, dtype: torch.dtype, device: torch.device) -> PreTrainedModel:
+    """The one copy in memory. Callers pass it to `adapt` and never change it."""
+    try:
+        model = AutoModel.from_pretrained(
+            folder, dtype=dtype, use_safetensors=True, trust_remote_code=False
+        )
+    except (OSError, ValueError) as error:
+        raise TweetspanError(
+            f"The backbone in {folder} does not load: {first_line(error)}"
+        ) from None
+    encoder = model.get_encoder() if model.config.is_encoder_decoder else model
+    return encoder.to(device).requires_grad_(False)
+
+
+def blank(config: dict[str, Any]) -> PreTrainedModel:
+    """An encoder to load stored weights into."""
+    return AutoModel.from_config(
+        AutoConfig.for_model(**config), dtype=torch.float32, trust_remote_code=False
+    )
+
+
+def tokenizer(folder: Path) -> Tokenizer:
+    try:
+        return AutoTokenizer.from_pretrained(folder, trust_remote_code=False).backend_tokenizer
+    except (OSError, ValueError, AttributeError) as error:
+        raise TweetspanError(f"{folder} has no fast tokenizer: {first_line(error)}") from None
+
+
+def adapt(base: PreTrainedModel, settings: schema.Encoder, device: torch.device) -> PreTrainedModel:
+    """A new encoder. With LoRA it shares the base's weights, and has adapters of its own.
+
+    So members need no switching of peft's active adapter, which threads would fight over.
+    """
+    shared = {id(weight): weight for weight in base.parameters()} if settings.lora_rank else {}
+    encoder = copy.deepcopy(base, shared)
+    if getattr(encoder, "pooler", None):
+        encoder.pooler = None
+    # On short texts a CPU's eager attention trains 1.4x as fast as its SDPA.
+    encoder.set_attn_implementation("eager" if device.type == "cpu" else "sdpa")
+    if 0 < settings.depth < encoder.config.num_hidden_layers:
+        del blocks(encoder)[settings.depth :]
+        encoder.config.num_hidden_layers = settings.depth
+    for module in encoder.modules():
+        if isinstance(module, nn.Dropout):
+            module.p = settings.dropout
+    if settings.lora_rank:
+        _add_adapters(encoder, settings.lora_rank)
+    else:
+        # Most words never occur in a training set. Frozen, the rest stay comparable with them.
+        encoder.requires_grad_(True).get_input_embeddings().requires_grad_(
+            not settings.freeze_words
+        )
+    return encoder
+
+
+def blocks(encoder: PreTrainedModel) -> nn.ModuleList:
+    for module in encoder.modules():
+        if isinstance(module, nn.ModuleList) and len(module) == encoder.config.num_hidden_layers:
+            return module
+    raise TweetspanError(f"A {encoder.config.model_type} encoder's layers cannot be told apart.")
+
+
+def reinitialise(encoder: PreTrainedModel, layers: int) -> None:
+    for module in blocks(encoder)[-layers:].modules() if layers else ():
+        if isinstance(module, nn.Linear):
+            nn.init.normal_(module.weight, std=0.02)
+        elif isinstance(module, nn.LayerNorm):
+            nn.init.ones_(module.weight)
+        if isinstance(module, nn.Linear | nn.LayerNorm) and module.bias is not None:
+            nn.init.zeros_(module.bias)
+
+
+def without_adapters(encoder: Any) -> PreTrainedModel:
+    """The same function as a plain encoder: each adapter is added into its layer."""
+    for name, module in list(encoder.named_modules()):
+        if hasattr(module, "base_layer"):
+            module.merge()
+            encoder.set_submodule(name, module.base_layer)
+    vars(encoder).pop("peft_config", None)
+    return encoder
+
+
+def _add_adapters(encoder: PreTrainedModel, rank: int) -> None:
+    from peft import LoraConfig, inject_adapter_in_model
+
+    linear = [name for name, module in encoder.named_modules() if isinstance(module, nn.Linear)]
+    inject_adapter_in_model(LoraConfig(r=rank, lora_alpha=2 * rank, target_modules=linear), encoder)
+    for name, module in encoder.named_modules():
+        if "lora_" in name:
+            module.float()  # small updates vanish in bf16
+        # Autocast would only cast the input back.
+        if hasattr(module, "cast_input_dtype_enabled"):
+            module.cast_input_dtype_enabled = False

@@ -1,0 +1,100 @@
+"""Small layers and losses that readers, stackers and rerankers share."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from tweetspan.spans.evidence import RULED_OUT
+
+
+class MultiSampleDropout(nn.Module):
+    """The mean of five dropouts. Before a linear layer, that is the mean of five passes of it."""
+
+    def forward(self, states: Tensor) -> Tensor:
+        if not self.training:
+            return states
+        kept = torch.randint(0, 2, (5, *states.shape), device=states.device, dtype=states.dtype)
+        return states * kept.mean(0) * 2
+
+
+def head(inputs: int, width: int, outputs: int, multi_sample_dropout: bool) -> nn.Sequential:
+    """Two layers, or one if `width` is 0."""
+    layers = nn.Sequential()
+    if width:
+        layers.add_module("hidden", nn.Linear(inputs, width))
+        layers.add_module("activation", nn.GELU())
+    if multi_sample_dropout:
+        layers.add_module("dropout", MultiSampleDropout())
+    layers.add_module("out", nn.Linear(width or inputs, outputs))
+    return layers
+
+
+class Bidirectional(nn.Module):
+    """A recurrent layer run both ways that never reads padding.
+
+    Each row is reversed within its own length. Packed sequences do the same, but they lose the
+    fused CPU kernels.
+    """
+
+    def __init__(self, kind: type[nn.GRU] | type[nn.LSTM], inputs: int, width: int) -> None:
+        super().__init__()
+        self.ahead = kind(inputs, width, batch_first=True)
+        self.back = kind(inputs, width, batch_first=True)
+
+    def forward(self, states: Tensor, mask: Tensor) -> Tensor:
+        positions = torch.arange(mask.shape[1], device=mask.device)
+        mirror = (mask.sum(1, keepdim=True) - 1 - positions) % mask.shape[1]
+        states = states.float()
+        with torch.autocast(states.device.type, enabled=False):
+            back = take(self.back(take(states, mirror))[0], mirror)
+            return torch.cat([self.ahead(states)[0], back], -1)
+
+
+def take(states: Tensor, positions: Tensor) -> Tensor:
+    """(batch, length, width) at (batch, n) positions."""
+    return states.gather(1, positions[..., None].expand(-1, -1, states.shape[-1]))
+
+
+def masked_mean(states: Tensor, mask: Tensor) -> Tensor:
+    return (states * mask[..., None]).sum(1) / mask.sum(1, keepdim=True).clamp(min=1)
+
+
+def only(logits: Tensor, allowed: Tensor) -> Tensor:
+    return logits.float().masked_fill(~allowed, RULED_OUT)
+
+
+def pair_targets(span: Tensor, allowed: Tensor, kind: str, share: float) -> Tensor:
+    """(batch, start, end) weights for a (batch, 2) span, over (batch, 2, position) `allowed`."""
+    if kind != "overlap":
+        start, end = boundary_targets(span, allowed, kind, share).unbind(1)
+        return start[:, :, None] * end[:, None, :]
+    # Smooth towards whole spans by their Jaccard with the label, sharply enough to favour near ones.
+    at = torch.arange(allowed.shape[-1], device=span.device)
+    start, end, first, last = at[:, None], at, span[:, :1, None], span[:, 1:, None]
+    shared = (torch.minimum(end, last) - torch.maximum(start, first) + 1).clamp(min=0)
+    overlap = shared / (torch.maximum(end, last) - torch.minimum(start, first) + 1)
+    near = overlap**4 * allowed[:, 0, :, None] * allowed[:, 1, None, :]
+    return (1 - share) * (overlap == 1) + share * near / near.sum((1, 2), keepdim=True)
+
+
+def boundary_targets(span: Tensor, allowed: Tensor, kind: str, share: float) -> Tensor:
+    """Smoothed distributions for a (batch, 2) start and end, over (batch, 2, position) `allowed`."""
+    at = torch.arange(allowed.shape[-1], device=span.device)
+    exact = at == span[..., None]
+    if kind == "neighbour":
+        near = ((at - span[..., None]).abs() == 1).float()
+    elif kind == "jaccard":  # the overlap with the label, were the span to start or end there
+        start, end = span[:, :1], span[:, 1:]
+        sizes = torch.stack([end - at + 1, at - start + 1], 1).clamp(min=0)
+        size = (end - start + 1)[..., None]
+        overlap = torch.minimum(sizes, size) / torch.maximum(sizes, size)
+        near = overlap + overlap**2
+    else:
+        near = torch.ones_like(exact, dtype=torch.float)
+    spread = F.normalize(near * allowed, p=1, dim=-1)
+    return F.normalize((1 - share) * exact + share * spread, p=1, dim=-1)
+
+
+def boundary_loss(logits: Tensor, targets: Tensor) -> Tensor:
+    """The start's and the end's cross-entropy, summed, for (batch, 2, position) logits."""
+    return 2 * F.cross_entropy(logits.flatten(0, 1), targets.flatten(0, 1))

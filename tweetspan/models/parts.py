@@ -1,0 +1,142 @@
+"""Between torch modules and the part folders that store them."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from tokenizers import Tokenizer
+from torch import Tensor, nn
+from transformers import PreTrainedModel
+
+from tweetspan.errors import TweetspanError
+from tweetspan.files import backbones, hashes, home, stored, weights
+from tweetspan.files.hashes import Hashes
+from tweetspan.models import encoders
+from tweetspan.models.reader import Reader
+from tweetspan.models.reranker import Reranker
+from tweetspan.models.stackers import Stacker
+from tweetspan.recipes import schema
+
+
+@dataclass(frozen=True)
+class Backbone:
+    """What a reader or reranker starts from: a Hugging Face encoder, or a tweetspan model's reader."""
+
+    folder: Path
+    part: Path | None = None  # the tweetspan reader, if it is one
+
+    @classmethod
+    def find(cls, settings: schema.Encoder) -> "Backbone":
+        folder = backbones.fetch(settings.backbone, settings.revision)
+        if not (folder / home.MANIFEST).exists():
+            return cls(folder)
+        part = folder / stored.manifest(folder).parts[0].folder
+        if not stored.Part.read(part / stored.PART).encoder:
+            raise TweetspanError(
+                f"{settings.backbone} holds adapters, so it cannot be a backbone. 'fast' can."
+            )
+        return cls(folder, part)
+
+    @property
+    def on_hub(self) -> bool:
+        return self.folder.parent.name == "snapshots"
+
+    def identity(self) -> str:
+        return (
+            self.folder.name
+            if self.on_hub
+            else hashes.of_files((self.part or self.folder).glob("*.safetensors"))
+        )
+
+    def seen(self) -> Hashes:
+        return stored.seen(self.folder) if self.part else np.array([], np.uint64)
+
+    def tokenizer(self) -> Tokenizer:
+        return stored.tokenizer(self.part) if self.part else encoders.tokenizer(self.folder)
+
+    def encoder(
+        self, settings: schema.Encoder, device: torch.device, bf16: bool
+    ) -> PreTrainedModel:
+        """Frozen weights can be held in bf16. Those that train cannot."""
+        dtype = torch.bfloat16 if bf16 and settings.lora_rank else torch.float32
+        if self.part:
+            base = load(self.part, device, False)[0].get_submodule("encoder")
+            base = encoders.without_adapters(base).to(dtype).requires_grad_(False)
+        else:
+            base = encoders.pretrained(self.folder, dtype, device)
+        return encoders.adapt(base, settings, device)
+
+    def inherit_heads(self, module: nn.Module) -> None:
+        """Fine-tuning a tweetspan model starts from those of its heads that fit."""
+        if self.part:
+            own = module.state_dict()
+            heads = {
+                name: value
+                for name, value in _tensors(self.part).items()
+                if not name.startswith("encoder.")
+                and name in own
+                and own[name].shape == value.shape
+            }
+            module.load_state_dict(heads, strict=False)
+
+
+def changing_state(module: nn.Module) -> dict[str, Tensor]:
+    """Everything but the frozen weights, which come back with the backbone."""
+    frozen = {name for name, weight in module.named_parameters() if not weight.requires_grad}
+    return {name: value for name, value in module.state_dict().items() if name not in frozen}
+
+
+def save(folder: Path, module: nn.Module, part: stored.Part, backbone: Backbone | None) -> None:
+    """Adapters for a hub backbone are stored alone. Anything else is stored whole."""
+    folder.mkdir()
+    state = module.state_dict()
+    if backbone and isinstance(module, Reader | Reranker):
+        if module.settings.lora_rank and backbone.on_hub:
+            state = changing_state(module)
+            pinned = module.settings.model_copy(update={"revision": backbone.identity()})
+            part = part.model_copy(update={"reader" if part.reader else "reranker": pinned})
+        else:
+            config: dict[str, Any] = json.loads(module.encoder.config.to_json_string())
+            part = part.model_copy(update={"encoder": config})
+            backbone.tokenizer().save(str(folder / stored.TOKENIZER), pretty=False)
+    arrays = {
+        name: (v.float() if v.is_floating_point() else v).cpu().numpy() for name, v in state.items()
+    }
+    weights.save(folder / stored.WEIGHTS, arrays)
+    (folder / stored.PART).write_text(part.to_json(), encoding="utf-8")
+
+
+def load(folder: Path, device: torch.device, bf16: bool) -> tuple[nn.Module, Tokenizer | None]:
+    part = stored.Part.read(folder / stored.PART)
+    module: nn.Module
+    tokenizer = None
+    if settings := part.reader or part.reranker:
+        if part.encoder:
+            encoder = encoders.adapt(encoders.blank(part.encoder), settings, device)
+            tokenizer = stored.tokenizer(folder)
+        else:
+            backbone = Backbone.find(settings)
+            encoder, tokenizer = backbone.encoder(settings, device, bf16), backbone.tokenizer()
+        module = (
+            Reader(encoder, settings)
+            if isinstance(settings, schema.Reader)
+            else Reranker(encoder, settings)
+        )
+    else:
+        assert part.stacker
+        module = Stacker(part.stacker, part.members)
+    tensors, own = _tensors(folder), module.state_dict()
+    fits = all(name in own and own[name].shape == value.shape for name, value in tensors.items())
+    if not fits or changing_state(module).keys() - tensors.keys():
+        raise TweetspanError(f"The weights in {folder} do not match its settings.")
+    module.load_state_dict(tensors, strict=False)
+    return module.to(device).eval().requires_grad_(False), tokenizer
+
+
+def _tensors(folder: Path) -> dict[str, Tensor]:
+    return {
+        name: torch.from_numpy(v) for name, v in weights.load_float(folder / stored.WEIGHTS).items()
+    }

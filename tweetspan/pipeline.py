@@ -1,0 +1,264 @@
+"""Texts to predictions: readers, then stackers, the decoder and rerankers."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tweetspan.errors import TweetspanError, unknown
+from tweetspan.files import home, stored
+from tweetspan.files.hashes import Hashes
+from tweetspan.models import backends
+from tweetspan.models.backends import Question, remembering
+from tweetspan.models.inputs import RerankerInput, StackerInput
+from tweetspan.spans.decode import Proposal, propose, rank
+from tweetspan.spans.evidence import Evidence, Reading, pool_sentiments, softmax, weigh_passages
+from tweetspan.spans.pieces import Floats, Passage, split, whole
+from tweetspan.types import (
+    ANSWERS,
+    SENTIMENTS,
+    Answer,
+    Candidate,
+    Prediction,
+    Sentiment,
+    check_text,
+    parse_sentiment,
+)
+
+_CHUNK = 1024  # texts in memory at once
+_PASSAGES = 6  # of a long text, those with most of the sentiment are searched for the span
+
+
+@dataclass(slots=True)
+class Work:
+    """One text on its way through the pipeline."""
+
+    text: str
+    sentiment: Sentiment
+    detected: bool
+    passages: list[Passage]
+    probabilities: Floats | None = None  # (passage, sentiment)
+    evidence: list[Evidence] = field(default_factory=list)
+    proposals: list[Proposal] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Model:
+    """A trained model. Threads may share one."""
+
+    manifest: stored.Manifest
+    parts: Mapping[stored.Entry, Any] = field(repr=False)  # back ends
+    seen: Hashes = field(repr=False)  # the texts that it was trained on
+    detector: "Model | None" = None  # stands in if no reader has a sentiment head
+
+    def __repr__(self) -> str:
+        return f"<tweetspan model {self.name!r}>"
+
+    @property
+    def name(self) -> str:
+        return self.manifest.name
+
+    def predict(
+        self,
+        texts: Iterable[str],
+        sentiments: Iterable[str | None] | None = None,
+        *,
+        answer: Answer = "words",
+    ) -> list[Prediction]:
+        """One prediction a text, in order. A sentiment that is None is detected."""
+        if answer not in ANSWERS:
+            raise unknown("answer", answer, ANSWERS)
+        checked = [check_text(text) for text in _several(texts)]
+        given = [None] * len(checked) if sentiments is None else _several(sentiments)
+        if len(given) != len(checked):
+            raise TweetspanError(f"There are {len(checked)} texts but {len(given)} sentiments.")
+        asked = [
+            (t, None if s is None else parse_sentiment(s))
+            for t, s in zip(checked, given, strict=True)
+        ]
+        distinct = list(dict.fromkeys(asked))
+        found: dict[tuple[str, Sentiment | None], Prediction] = {}
+        for at in range(0, len(distinct), _CHUNK):
+            chunk = distinct[at : at + _CHUNK]
+            done = self.propose(self.gather(chunk), answer)
+            found.update(zip(chunk, (self.conclude(work, answer) for work in done), strict=True))
+        return [found[question] for question in asked]
+
+    def detect(self, texts: Iterable[str]) -> Floats:
+        """(text, sentiment) probabilities, in the order of `SENTIMENTS`. A blank text is neutral."""
+        checked = [check_text(text) for text in _several(texts)]
+        result = np.tile([float(name == "neutral") for name in SENTIMENTS], (len(checked), 1))
+        for at in range(0, len(checked), _CHUNK):
+            works = [
+                Work(text, "neutral", True, split(text).passages())
+                for text in checked[at : at + _CHUNK]
+            ]
+            self._detect([work for work in works if work.passages], self._having("reader"))
+            for row, work in enumerate(works, at):
+                if work.probabilities is not None:
+                    result[row] = pool_sentiments(work.probabilities)
+        return result
+
+    def gather(self, asked: Sequence[tuple[str, Sentiment | None]]) -> list[Work]:
+        """Settle each text's sentiment, and run the readers and stackers."""
+        works = [
+            Work(text, given or "neutral", not given, split(text).passages())
+            for text, given in asked
+        ]
+        readers = {
+            entry: remembering("reader", read) for entry, read in self._having("reader").items()
+        }
+        self._detect(
+            [w for w in works if w.passages and (w.detected or len(w.passages) > 1)], readers
+        )
+        for work in works:
+            if work.passages and not (work.sentiment == "neutral" and self.manifest.whole_neutral):
+                weights = (
+                    np.ones(1)
+                    if work.probabilities is None
+                    else weigh_passages(work.probabilities, work.sentiment)
+                )
+                best = np.argsort(-weights, kind="stable")[:_PASSAGES]
+                work.evidence = [Evidence(work.passages[at], weights[at], {}) for at in best]
+
+        todo = [(evidence, work.sentiment) for work in works for evidence in work.evidence]
+        for entry, read in readers.items():
+            told = self.manifest.recipe.members[entry.name].reader.sentiment_input
+            questions = [
+                Question(e.passage.pieces, sentiment if told else None) for e, sentiment in todo
+            ]
+            for (evidence, _), reading in zip(todo, read(questions), strict=True):
+                evidence.readings[entry.folder] = reading
+        for entry, stack in self._having("stacker").items():
+            if entry.name in self.manifest.decoder.sources:
+                by_fold = [stack(items) for items in self.stacker_inputs(todo)]
+                for (evidence, _), *tracks in zip(todo, *by_fold, strict=True):
+                    evidence.stacked[entry.name] = np.mean(tracks, 0)
+        return works
+
+    def stacker_inputs(
+        self, todo: Sequence[tuple[Evidence, Sentiment]]
+    ) -> list[list[StackerInput]]:
+        """A list for each fold. A stacker learnt from one fold's tracks at a time, and is served so."""
+        folds: dict[int, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+        for entry in self._having("reader"):
+            folds[entry.fold][entry.name].append(entry.folder)
+
+        def item(
+            evidence: Evidence, sentiment: Sentiment, members: dict[str, list[str]]
+        ) -> StackerInput:
+            pieces = evidence.passage.pieces
+            tracks = [
+                np.mean([evidence.readings[seed].tracks(pieces, sentiment) for seed in seeds], 0)
+                for seeds in members.values()
+            ]
+            return StackerInput(pieces.text, sentiment, np.concatenate(tracks))
+
+        return [[item(*one, members) for one in todo] for members in folds.values()]
+
+    def propose(self, works: list[Work], answer: Answer) -> list[Work]:
+        """Decode each text's candidates, and have the rerankers score them."""
+        decoder = self.manifest.decoder
+        for work in works:
+            if work.evidence:
+                work.proposals = propose(
+                    work.text, work.evidence, work.sentiment, answer, decoder, self.manifest.shifted
+                )
+        todo = [(proposal, work.sentiment) for work in works for proposal in work.proposals]
+        for entry, rerank in self._having("reranker").items():
+            name = self.manifest.recipe.rerankers[entry.name].score_name
+            if name in decoder.scores:
+                items = [
+                    RerankerInput(p.pieces, sentiment, p.first, p.last) for p, sentiment in todo
+                ]
+                for (proposal, _), score in zip(
+                    todo, remembering("reranker", rerank)(items), strict=True
+                ):
+                    proposal.scores[name] = score
+        return works
+
+    def conclude(self, work: Work, answer: Answer) -> Prediction:
+        manifest, text = self.manifest, work.text
+        candidates: tuple[Candidate, ...] = ()
+        best, confidence = Candidate("", 0, 0, {}), 0.0
+        if work.proposals:
+            candidates = rank(text, work.proposals, manifest.decoder.scores)
+            best = candidates[0]
+            features = best.scores | {"constant": 1.0}
+            confidence = sum(
+                weight * features[name] for name, weight in manifest.calibration.confidence.items()
+            )
+        elif work.passages and manifest.whole_neutral:
+            confidence = manifest.whole_neutral
+            scores = dict.fromkeys(("score", "probability", "expected_jaccard"), confidence)
+            best = Candidate(text.strip(), *whole(text), scores)
+            candidates = (best,)
+        probabilities = {}
+        if work.detected and work.probabilities is not None:
+            probabilities = dict(
+                zip(SENTIMENTS, pool_sentiments(work.probabilities).tolist(), strict=True)
+            )
+        return Prediction(
+            text=text,
+            selected_text=best.selected_text,
+            start=best.start,
+            end=best.end,
+            sentiment=work.sentiment,
+            confidence=min(max(confidence, 0.0), 1.0),
+            candidates=candidates,
+            detected=work.detected,
+            sentiment_probabilities=probabilities,
+            answer=answer,
+            status="done" if candidates else "empty",
+        )
+
+    def _detect(self, works: list[Work], readers: Mapping[stored.Entry, backends.Read]) -> None:
+        if self.detector:
+            return self.detector._detect(works, self.detector._having("reader"))
+        questions = [Question(passage.pieces, None) for work in works for passage in work.passages]
+        if not questions:
+            return None
+        members = self.manifest.recipe.members
+        able: list[list[Reading]] = [
+            read(questions)
+            for entry, read in readers.items()
+            if members[entry.name].reader.sentiment_weight
+        ]
+        logits = np.array([[reading.sentiment for reading in readings] for readings in able]).mean(
+            0
+        )
+        probabilities = softmax(logits / self.manifest.calibration.sentiment_temperature)
+        at = 0
+        for work in works:
+            work.probabilities = probabilities[at : (at := at + len(work.passages))]
+            if work.detected:
+                work.sentiment = SENTIMENTS[pool_sentiments(work.probabilities).argmax()]
+        return None
+
+    def _having(self, role: str) -> dict[stored.Entry, Any]:
+        return {entry: part for entry, part in self.parts.items() if entry.role == role}
+
+
+def _several(values: Iterable[Any]) -> list[Any]:
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        raise TweetspanError('Pass lists, as in model.predict(["a text"], ["negative"]).')
+    return list(values)
+
+
+def load(model: str | os.PathLike[str] = "fast", device: str = "auto") -> Model:
+    """A shipped model, a run or a folder. `device` is "auto", "cpu", "cuda" or "mps"."""
+    folder: Path = home.model(model)
+    manifest = stored.manifest(folder)
+    parts = {entry: backends.load(folder / entry.folder, device) for entry in manifest.parts}
+    return assemble(manifest, parts, stored.seen(folder), device)
+
+
+def assemble(
+    manifest: stored.Manifest, parts: Mapping[stored.Entry, Any], seen: Hashes, device: str
+) -> Model:
+    detects = any(member.reader.sentiment_weight for member in manifest.recipe.members.values())
+    return Model(manifest, parts, seen, None if detects else load("fast", device))

@@ -1,0 +1,138 @@
+"""Recipes: named settings for a training run, kept as TOML beside this file."""
+
+import json
+import tomllib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from tweetspan.errors import TweetspanError, first_line, unknown
+from tweetspan.recipes.schema import Data, Decoder, Fit, Reader, Recipe
+
+SIZES = ("smoke", "cpu", "full")
+_FOLDER = Path(__file__).parent
+_SECTIONS = {"data": Data, "reader": Reader, "fit": Fit, "decoder": Decoder}
+_PER_MEMBER = ("reader", "fit", "seeds")
+
+Flat = dict[str, Any]  # dotted key to value
+
+
+def names() -> list[str]:
+    return sorted(path.stem for path in _FOLDER.glob("[!_]*.toml"))
+
+
+def load(name: str, size: str = "cpu", overrides: Sequence[str] = ()) -> Recipe:
+    """A built-in recipe or a TOML file, at one size, with `KEY=VALUE` overrides applied."""
+    if size not in SIZES:
+        raise unknown("size", size, SIZES)
+    values = _read(name, size, ()) | {"name": Path(name).stem, "size": size}
+    recipe = _validate(values)
+    for override in overrides:
+        key, equals, value = (part.strip() for part in override.partition("="))
+        if not equals:
+            raise TweetspanError(f"Write a setting as KEY=VALUE, not {override!r}.")
+        if key not in _short_keys() and key not in settings(recipe):
+            own = [key for key in settings(recipe) if key.startswith(("stackers", "rerankers"))]
+            raise unknown("recipe key", key, [*_short_keys(), *own])
+        values |= _to_members({key: _literal(value)}, list(recipe.members))
+    return _validate(values)
+
+
+def settings(recipe: Recipe) -> Flat:
+    """Every setting under its full dotted key, in the form that a TOML file takes."""
+    return _flatten(recipe.model_dump(mode="json", exclude={"name", "size", "description"}))
+
+
+def to_toml(recipe: Recipe) -> str:
+    """A file that `load` reads back as the same recipe, at any size."""
+
+    def value(item: Any) -> str:
+        if isinstance(item, dict):
+            return f"{{ {', '.join(f'{key} = {weight}' for key, weight in item.items())} }}"
+        return json.dumps(item, ensure_ascii=False)
+
+    lines, table = [f"description = {value(recipe.description)}"], ""
+    for key, item in sorted(settings(recipe).items(), key=lambda pair: pair[0].split(".")[:-1]):
+        parent, _, leaf = key.rpartition(".")
+        if parent != table:
+            lines.append(f"\n[{(table := parent)}]")
+        lines.append(f"{leaf} = {value(item)}")
+    return "\n".join(lines) + "\n"
+
+
+def _read(name: str, size: str, including: tuple[str, ...]) -> Flat:
+    """What the file includes, then its own keys, then those of its table for this size."""
+    built_in = name in names() or (including and name == "_shared")
+    path = _FOLDER / f"{name}.toml" if built_in else Path(name)
+    if path.suffix != ".toml" or not path.is_file():
+        raise unknown("recipe", name, [*names(), "or the path of a .toml file"])
+    if name in including:
+        raise TweetspanError(f"The recipe {name} includes itself.")
+    try:
+        written = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except ValueError as error:
+        raise TweetspanError(f"{path.name} is not valid TOML: {first_line(error)}") from None
+    own = {key: value for key, value in _flatten(written).items() if key.split(".")[0] not in SIZES}
+    own |= _flatten(written[size]) if isinstance(written.get(size), dict) else {}
+    includes = own.pop("include", [])
+    values: Flat = {}
+    for included in includes if isinstance(includes, list) else [includes]:
+        values |= _read(str(included), size, (*including, name))
+    members = _members(own) or _members(values) or ["main"]
+    return values | _to_members(own, members)
+
+
+def _members(values: Flat) -> list[str]:
+    return list(dict.fromkeys(key.split(".")[1] for key in values if key.startswith("members.")))
+
+
+def _to_members(values: Flat, members: list[str]) -> Flat:
+    """`reader.*`, `fit.*` and `seeds` are short for the same key under every member."""
+    short = {key: value for key, value in values.items() if key.split(".")[0] in _PER_MEMBER}
+    spread = {f"members.{name}.{key}": value for name in members for key, value in short.items()}
+    return spread | {key: value for key, value in values.items() if key not in short}
+
+
+def _short_keys() -> list[str]:
+    keys = [f"{name}.{key}" for name, section in _SECTIONS.items() for key in section.model_fields]
+    return [*keys, "seeds"]
+
+
+def _literal(text: str) -> Any:
+    """Lists and tables are written as in TOML. Pydantic converts the rest from text."""
+    try:
+        return tomllib.loads(f"value = {text}")["value"] if text[:1] in "[{\"'" else text
+    except ValueError:
+        return text
+
+
+def _validate(values: Flat) -> Recipe:
+    tree: dict[str, Any] = {}
+    for key, value in values.items():
+        *parents, leaf = key.split(".")
+        branch = tree
+        for parent in parents:
+            if not isinstance(branch := branch.setdefault(parent, {}), dict):
+                raise TweetspanError(f"Recipe key {parent} must be a table.")
+        branch[leaf] = value
+    try:
+        return Recipe.model_validate(tree)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        key = ".".join(map(str, fault["loc"]))
+        if fault["type"] == "extra_forbidden":
+            raise unknown("recipe key", key, _short_keys()) from None
+        cause = fault["msg"].removeprefix("Value error, ")
+        raise TweetspanError(f"Recipe{key and ' key '}{key}: {cause}.") from None
+
+
+def _flatten(tree: Mapping[str, Any], prefix: str = "") -> Flat:
+    flat: Flat = {}
+    for key, value in tree.items():
+        if isinstance(value, dict) and prefix.split(".")[-2:-1] != ["decoder"]:
+            flat |= _flatten(value, f"{prefix}{key}.")
+        else:  # the decoder's tables of weights are single values
+            flat[prefix + key] = value
+    return flat

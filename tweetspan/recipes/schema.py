@@ -1,0 +1,156 @@
+"""Every setting of a training run. docs/training.md explains each."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
+
+Name = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]*$")]
+Share = Annotated[float, Field(ge=0, le=1)]
+Count = Annotated[int, Field(ge=1)]
+Head = Literal["conditional", "characters", "inside", "token_sentiment"]
+READER_SOURCES = ("span", "conditional", "characters")
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Data(Section):
+    label_shift: Literal["auto", "on", "off"] = "auto"
+    folds: Count = 1
+    holdout: float = Field(0.07, ge=0, le=0.5)
+    max_rows: int = Field(0, ge=0)  # 0: all of them
+    split_seed: int = Field(0, ge=0)
+    pseudo_confidence: Share = 0.35
+
+
+class Fit(Section):
+    epochs: Count = 3
+    batch_size: Count = 32
+    learning_rate: float = Field(1e-4, gt=0)
+    head_learning_rate: float = Field(1e-3, gt=0)
+    layer_decay: float = Field(1.0, gt=0, le=1)
+    weight_decay: float = Field(0.01, ge=0)
+    schedule: Literal["linear", "cosine"] = "linear"
+    cycles: Count = 1
+    warmup: float = Field(0.06, ge=0, lt=1)
+    frozen: Share = 0.0  # share of the steps in which only the heads learn
+    average: Share = 0.0  # share of the steps, at the end, whose weights are averaged (SWA)
+    precision: Literal["auto", "fp32"] = "auto"
+    checkpoint_seconds: float = Field(60, ge=0)
+    seed: int = Field(0, ge=0, lt=2**32)
+
+
+class Encoder(Section):
+    backbone: str
+    revision: str = "main"
+    depth: int = Field(0, ge=0)  # 0: every layer
+    lora_rank: int = Field(0, ge=0)  # 0: full fine-tuning
+    freeze_words: bool = True
+    reinitialise: int = Field(0, ge=0)
+    dropout: float = Field(0.1, ge=0, lt=1)
+
+    @model_validator(mode="after")
+    def _fresh_layers_are_trained(self) -> Self:
+        if self.lora_rank and self.reinitialise:
+            raise ValueError("reinitialise needs full fine-tuning, so lora_rank must be 0")
+        return self
+
+
+class Reader(Encoder):
+    sentiment_input: bool = True
+    split_punctuation: bool = True
+    shapes: bool = True
+    layers: tuple[int, ...] = Field((-1,), min_length=1)
+    pooling: Literal["join", "mean", "max"] = "join"
+    head_width: int = Field(128, ge=0)  # 0: linear heads
+    pair_rank: int = Field(16, ge=0)
+    joint: bool = True
+    multi_sample_dropout: bool = False
+    smoothing: Literal["uniform", "neighbour", "jaccard", "overlap"] = "uniform"
+    smoothing_share: Share = 0.0
+    heads: tuple[Head, ...] = ()
+    head_weight: float = Field(0.5, ge=0)
+    inner_width: int = Field(128, ge=2, multiple_of=2)
+    beam: Count = 3
+    sentiment_weight: float = Field(0.0, ge=0)  # 0: no tweet sentiment head
+    hidden_share: Share = 0.25
+
+    @model_validator(mode="after")
+    def _heads_know_the_sentiment(self) -> Self:
+        if self.heads and not self.sentiment_input:
+            raise ValueError("extra heads need sentiment_input")
+        return self
+
+
+class Member(Section):
+    reader: Reader
+    fit: Fit = Fit()
+    seeds: Count = 1
+
+
+class Stacker(Section):
+    kind: Literal["rnn", "cnn", "wavenet"]
+    width: int = Field(64, ge=8, multiple_of=8)
+    smoothing_share: Share = 0.1
+    fit: Fit = Fit()
+
+
+class Reranker(Encoder):
+    kind: Literal["regressor", "classifier"]
+    candidates: int = Field(5, ge=2)
+    fit: Fit = Fit()
+
+    @property
+    def score_name(self) -> str:
+        return "predicted_jaccard" if self.kind == "regressor" else "external_score"
+
+
+class Decoder(Section):
+    sources: dict[str, float] = {"span": 1.0}
+    propose: Literal["probability", "expected_jaccard", "boundary_prob"] = "probability"
+    candidates: Count = 5
+    scores: dict[str, float] = {"probability": 1.0}
+    temperature: float = Field(1.0, gt=0)
+    fit_sources: bool = False
+    fit_scores: bool = False
+
+
+class Recipe(Section):
+    name: str
+    size: str
+    description: str = ""
+    data: Data = Data()
+    members: dict[Name, Member] = Field(min_length=1)
+    stackers: dict[Name, Stacker] = {}
+    rerankers: dict[Name, Reranker] = {}
+    decoder: Decoder = Decoder()
+
+    def heads(self) -> set[str]:
+        return {head for member in self.members.values() for head in member.reader.heads}
+
+    def source_names(self) -> list[str]:
+        return ["span", *(name for name in READER_SOURCES if name in self.heads()), *self.stackers]
+
+    def score_names(self) -> list[str]:
+        per_token = {"inside": "score_per_token", "token_sentiment": "sentiment_per_token"}
+        return [
+            *("probability", "expected_jaccard", "qa_prob", "boundary_prob"),
+            *(score for head, score in per_token.items() if head in self.heads()),
+            *(reranker.score_name for reranker in self.rerankers.values()),
+        ]
+
+    @model_validator(mode="after")
+    def _parts_fit_together(self) -> Self:
+        if (self.stackers or self.rerankers) and self.data.folds < 2:
+            raise ValueError(
+                "stackers and rerankers learn out of fold, so data.folds must be 2 or more"
+            )
+        if min(self.decoder.sources.values(), default=0) < 0 or not any(
+            self.decoder.sources.values()
+        ):
+            raise ValueError("decoder.sources needs weights of 0 or more, one of them above 0")
+        for key, valid in ("sources", self.source_names()), ("scores", self.score_names()):
+            for name in getattr(self.decoder, key).keys() - set(valid):
+                raise ValueError(f"decoder.{key} has no {name!r}; choose from {', '.join(valid)}")
+        return self

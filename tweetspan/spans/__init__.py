@@ -1,0 +1,1 @@
+"""All offset arithmetic: pieces, tokens, the label shift, decoding and the metric. No torch."""

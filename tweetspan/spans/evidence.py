@@ -1,0 +1,76 @@
+"""What readers and stackers make of a text, before any span is chosen."""
+
+from dataclasses import dataclass, field
+from functools import cache
+
+import numpy as np
+
+from tweetspan.spans.pieces import Floats, Ints, Passage, Pieces
+from tweetspan.types import SENTIMENTS, Sentiment
+
+RULED_OUT = -1e4  # a logit
+_FOCUS = 4  # one charged passage outweighs a hundred that are 90% neutral
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """One reader's view of one passage. A head that the reader lacks is None."""
+
+    pairs: Floats  # (sentiment, first piece, last piece) logits
+    sentiment: Floats | None = None  # (sentiment,) logits
+    conditional: Floats | None = None  # (first piece, last piece) probabilities, 0 off the beam
+    characters: Floats | None = None  # (start and end, character) probabilities
+    inside: Floats | None = None  # (piece,) log probabilities
+    token_sentiment: Floats | None = None  # (piece,) log probabilities of the tweet's sentiment
+
+    def spans(self, sentiment: Sentiment, temperature: float = 1.0) -> Floats:
+        """(first piece, last piece) probabilities."""
+        logits = self.pairs[SENTIMENTS.index(sentiment)]
+        return softmax((logits / temperature + _backwards(len(logits))).ravel()).reshape(
+            logits.shape
+        )
+
+    def tracks(self, pieces: Pieces, sentiment: Sentiment) -> Floats:
+        """(start and end, character): each character takes its piece's probability."""
+        spans = self.spans(sentiment)
+        return np.pad([spans.sum(1), spans.sum(0)], ((0, 0), (1, 0)))[:, pieces.owners()]
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """Everything known about one passage under one sentiment."""
+
+    passage: Passage
+    weight: float  # the probability that the text's span lies in this passage
+    readings: dict[str, Reading]  # by reader
+    stacked: dict[str, Floats] = field(default_factory=dict)  # by stacker, as `Reading.characters`
+
+
+def softmax(logits: Floats) -> Floats:
+    odds: Floats = np.exp(logits - logits.max(-1, keepdims=True))
+    return odds / odds.sum(-1, keepdims=True)
+
+
+def pool_sentiments(passages: Floats) -> Floats:
+    """A text's sentiment from its passages' (passage, sentiment): those with feeling decide."""
+    weights = (1.001 - passages[:, SENTIMENTS.index("neutral")]) ** _FOCUS
+    pooled: Floats = weights @ passages / weights.sum()
+    return pooled
+
+
+def weigh_passages(passages: Floats, sentiment: Sentiment) -> Floats:
+    weights: Floats = passages[:, SENTIMENTS.index(sentiment)].astype(float) ** _FOCUS + 1e-30
+    return weights / weights.sum()
+
+
+def top_pairs(table: Floats, count: int) -> tuple[Ints, Ints, Floats]:
+    """The row, column and value of a table's largest cells, leaving out zeros."""
+    flat = table.ravel()
+    top = np.argpartition(flat, -min(count, len(flat)))[-count:]
+    top = top[flat[top] > 0]
+    return top // table.shape[1], top % table.shape[1], flat[top]
+
+
+@cache
+def _backwards(pieces: int) -> Floats:
+    return np.tri(pieces, k=-1) * RULED_OUT

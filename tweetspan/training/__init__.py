@@ -1,0 +1,1 @@
+"""From a recipe and labelled tweets to a stored model."""

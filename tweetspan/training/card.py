@@ -1,0 +1,74 @@
+"""The model card that a training run writes."""
+
+from tweetspan import recipes
+from tweetspan.files import runs, stored
+from tweetspan.spans.metrics import Estimate
+
+_LICENCES = {
+    "sentence-transformers/all-MiniLM-L6-v2": "by Sentence Transformers, Apache 2.0",
+    "deepset/roberta-base-squad2": "by deepset, CC BY 4.0",
+    "fast": "tweetspan's own; its card has the credits",
+}
+
+
+def write(manifest: stored.Manifest, run: runs.Run, results: runs.Results, seen: int) -> str:
+    recipe = manifest.recipe
+    encoders = [*(member.reader for member in recipe.members.values()), *recipe.rerankers.values()]
+    backbones = dict.fromkeys(encoder.backbone for encoder in encoders)
+    sets = {key: title for key, title in runs.SETS.items() if key in results.stages[-1].jaccard}
+    table = [["Stage", *sets.values(), "Training"], ["---"] * (len(sets) + 2)]
+    table += [
+        [
+            stage.name,
+            *(_cell(stage.jaccard.get(key)) for key in sets),
+            f"{stage.seconds / 60:.1f} min",
+        ]
+        for stage in results.stages
+    ]
+    if results.sentiment_accuracy:
+        table.append(
+            [
+                "sentiment accuracy",
+                *(_cell(results.sentiment_accuracy.get(key)) for key in sets),
+                "",
+            ]
+        )
+    credit = (
+        "- The labels carry the shift of Kaggle's Tweet Sentiment Extraction data, which Figure "
+        "Eight's contributors labelled (CC BY 4.0)."
+    )
+    lines = [
+        f"# {manifest.name}",
+        "",
+        f"{recipe.description} Recipe `{recipe.name}` at size `{recipe.size}`; weights `{manifest.hash}`.".strip(),
+        "It reads English only.",
+        "",
+        "## Scores",
+        "",
+        f"Mean Jaccard of the `{results.answer}` answer on unseen rows, with 95% bootstrap intervals.",
+        "Any blend weights were fitted on the held-out rows.",
+        "",
+        *(f"| {' | '.join(row)} |" for row in table),
+        "",
+        "## Data",
+        "",
+        f"Trained on {results.rows:,} rows of the data with hash `{run.hashes['data']}`. `{stored.SEEN}` holds",
+        f"short hashes of the {seen:,} texts that this model or its teachers learnt from.",
+        "",
+        "## Credits and licence",
+        "",
+        *(f"- Backbone `{name}`: {_LICENCES.get(name, 'see its own card')}." for name in backbones),
+        *([credit] if manifest.shifted else []),
+        "- These weights are under Apache 2.0, as far as the backbone's and the data's terms allow.",
+        "",
+        "## Recipe",
+        "",
+        "```toml",
+        recipes.to_toml(recipe).rstrip(),
+        "```",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _cell(estimate: Estimate | None) -> str:
+    return f"{estimate} on {estimate.rows:,}" if estimate else ""

@@ -1,0 +1,64 @@
+"""Split labelled tweets into folds and held-out rows, and learn their labelling habits."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tweetspan.errors import TweetspanError
+from tweetspan.files import hashes
+from tweetspan.files.hashes import Hashes
+from tweetspan.recipes import schema
+from tweetspan.spans.metrics import jaccard
+from tweetspan.spans.shift import looks_shifted
+from tweetspan.types import Tweet
+
+_LEAST = 4  # positive or negative rows in each fold
+_WHOLE = 0.9  # the Jaccard above which no model beats answering neutral tweets whole
+
+
+@dataclass(frozen=True, slots=True)
+class Split:
+    folds: list[list[Tweet]]
+    holdout: list[Tweet]  # no part trains on these
+    shifted: bool
+    whole_neutral: float | None
+
+    def training_rows(self, fold: int) -> list[Tweet]:
+        """What the reader of this fold learns from. With one fold, that is all of it."""
+        others = [rows for index, rows in enumerate(self.folds) if index != fold] or self.folds
+        return [tweet for rows in others for tweet in rows]
+
+
+def split(tweets: Sequence[Tweet], settings: schema.Data, known: Hashes) -> Split:
+    """A text's hash decides its place, so copies stay together and any machine agrees.
+
+    `max_rows` prefers rows outside `known`, the texts that the backbones were trained on.
+    """
+    shifted = (
+        looks_shifted(tweets) if settings.label_shift == "auto" else settings.label_shift == "on"
+    )
+    neutral = [jaccard(t.text, t.text[slice(*t.span)]) for t in tweets if t.sentiment == "neutral"]
+    whole = float(np.mean(neutral)) if neutral else 1.0
+
+    texts = [tweet.text for tweet in tweets]
+    codes = hashes.of_texts(texts, settings.split_seed)
+    familiar = np.isin(hashes.of_texts(texts), known)
+    chosen = np.sort(np.lexsort((codes % 65521, familiar))[: settings.max_rows or None])
+    folds: list[list[Tweet]] = [[] for _ in range(settings.folds)]
+    holdout: list[Tweet] = []
+    for row, code in zip(chosen, codes[chosen].tolist(), strict=True):
+        held = code / 2**64 < settings.holdout
+        (holdout if held else folds[code % settings.folds]).append(tweets[row])
+
+    smallest = min(sum(tweet.sentiment != "neutral" for tweet in rows) for rows in folds)
+    if smallest < _LEAST:
+        raise TweetspanError(
+            f"Too few rows: each of the {settings.folds} fold(s) needs {_LEAST} positive or negative "
+            f"tweets, and one has {smallest}. Add rows or lower data.folds."
+        )
+    return Split(folds, holdout, shifted, whole if whole > _WHOLE else None)
+
+
+def digest(tweets: Sequence[Tweet]) -> str:
+    return hashes.of_values([(tweet.text, tweet.sentiment, tweet.span) for tweet in tweets])

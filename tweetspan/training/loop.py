@@ -1,0 +1,115 @@
+"""The one training loop. It trains any module whose forward pass returns named losses.
+
+The batch order, the learning rate and the random state are all functions of the seed and the step,
+so weights and optimiser moments are all that a checkpoint needs to resume exactly.
+"""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from accelerate import Accelerator, DistributedDataParallelKwargs
+from accelerate.state import AcceleratorState
+from torch import nn
+
+from tweetspan.errors import TweetspanError
+from tweetspan.models.batching import buckets
+from tweetspan.models.devices import has_bf16
+from tweetspan.models.inputs import Arrays
+from tweetspan.recipes import schema
+from tweetspan.spans.pieces import Ints
+from tweetspan.training import checkpoints, optimising
+
+
+@dataclass(frozen=True, slots=True)
+class Examples:
+    lengths: Sequence[int]
+    batch: Callable[[Ints], Arrays]  # the module's keyword arguments for these examples
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    done: int
+    total: int
+    learning_rate: float
+    losses: dict[str, float]
+
+
+def fit(
+    module: nn.Module,
+    examples: Examples,
+    settings: schema.Fit,
+    checkpoint: Path,
+    device: torch.device,
+    report: Callable[[Step], None],
+) -> float:
+    """Train `module` in place, from `checkpoint` if it exists. Returns all the seconds spent."""
+    accelerator = _accelerator(device, settings)
+    optimizer = optimising.optimizer(module.to(accelerator.device), settings)
+    state = checkpoints.State(module, optimizer)
+    state.restore(checkpoint)
+    trained = accelerator.prepare(module).train()
+    pretrained = [
+        weight for name, weight in state.weights.items() if optimising.is_pretrained(name)
+    ]
+
+    rng = np.random.default_rng(settings.seed)
+    plan = [
+        rows
+        for _ in range(settings.epochs)
+        for rows in buckets(examples.lengths, settings.batch_size, rng)
+    ]
+    average_from = len(plan) - math.ceil(settings.average * len(plan))
+    rank, ranks = accelerator.process_index, accelerator.num_processes
+    saved = time.monotonic()
+    for step in range(state.step, len(plan)):
+        torch.manual_seed((settings.seed * 1_000_003 + step) * ranks + rank)
+        rate = optimising.set_rates(optimizer, (step + 0.5) / len(plan), settings)
+        for weight in pretrained:
+            weight.requires_grad_(step >= settings.frozen * len(plan))
+        rows = np.resize(plan[step], max(len(plan[step]), ranks))[rank::ranks]
+        batch = {
+            k: torch.from_numpy(v).to(accelerator.device) for k, v in examples.batch(rows).items()
+        }
+        losses = trained(**batch)
+        accelerator.backward(sum(losses.values()))
+        if not math.isfinite(accelerator.clip_grad_norm_(trained.parameters(), 1.0)):
+            raise TweetspanError(
+                f"The loss stopped being a number at step {step + 1}. Lower fit.learning_rate."
+            )
+        optimizer.step()
+        optimizer.zero_grad()
+        state.step = step + 1
+        if step >= average_from:
+            state.add_to_average(state.step - average_from)
+        if state.step == len(plan) or time.monotonic() - saved >= settings.checkpoint_seconds:
+            state.seconds += time.monotonic() - saved
+            if accelerator.is_main_process:
+                state.save(checkpoint)
+            saved = time.monotonic()
+        report(
+            Step(state.step, len(plan), rate, {name: loss.item() for name, loss in losses.items()})
+        )
+
+    for weight in pretrained:
+        weight.requires_grad_(True)
+    module.load_state_dict(state.average, strict=False)
+    accelerator.unwrap_model(trained, keep_fp32_wrapper=False).eval()
+    return state.seconds
+
+
+def uses_bf16(device: torch.device, settings: schema.Fit) -> bool:
+    return settings.precision == "auto" and has_bf16(device)
+
+
+def _accelerator(device: torch.device, settings: schema.Fit) -> Accelerator:
+    AcceleratorState._reset_state(True)  # it is global, and would keep an earlier fit's precision
+    return Accelerator(
+        cpu=device.type == "cpu",
+        mixed_precision="bf16" if uses_bf16(device, settings) else "no",
+        kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)],
+    )

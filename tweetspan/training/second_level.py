@@ -1,0 +1,141 @@
+"""Stages that learn from readers' outputs: pseudo-labelling, stackers and rerankers."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from tweetspan.evaluation import label
+from tweetspan.files import hashes, stored
+from tweetspan.files.hashes import Hashes
+from tweetspan.models.inputs import RerankerInput
+from tweetspan.models.parts import Backbone
+from tweetspan.models.reranker import Reranker
+from tweetspan.models.stackers import Stacker
+from tweetspan.recipes import schema
+from tweetspan.spans.metrics import jaccard
+from tweetspan.spans.tokens import Aligner
+from tweetspan.training import data, examples
+from tweetspan.training.loop import uses_bf16
+from tweetspan.training.stages import ReaderJob, Report, Stage
+from tweetspan.training.workbench import Workbench
+from tweetspan.types import Sentiment, Tweet
+
+
+def pseudo_labelled(
+    bench: Workbench,
+    jobs: dict[stored.Entry, ReaderJob],
+    unlabelled: Sequence[tuple[str, Sentiment | None]],
+    valid: Sequence[Tweet],
+) -> dict[stored.Entry, ReaderJob]:
+    """The same jobs, each with the texts that its own fold's readers label confidently.
+
+    Another fold's readers trained on this fold's test rows, and would leak them through the labels.
+    """
+    labelled = hashes.of_texts(
+        t.text for rows in (*bench.split.folds, bench.split.holdout, valid) for t in rows
+    )
+    fresh = ~np.isin(hashes.of_texts(text for text, _ in unlabelled), labelled)
+    texts, sentiments = (
+        [row[i] for row, new in zip(unlabelled, fresh, strict=True) if new] for i in (0, 1)
+    )
+    result = {}
+    for fold in range(len(bench.split.folds)):
+        model = bench.model(schema.Decoder(), fold)
+        extra = [
+            Tweet(p.text, p.sentiment, (p.start, p.end))
+            for p in model.predict(texts, sentiments, answer=bench.answer)
+            if p.candidates
+            and p.candidates[0].scores["probability"] > bench.recipe.data.pseudo_confidence
+        ]
+        bench.keep()
+        teachers = tuple(bench.stages[entry] for entry in model.parts)
+        result |= {
+            e: replace(jobs[e], tweets=jobs[e].tweets + extra, teachers=teachers)
+            for e in model.parts
+        }
+    return {entry: result[entry] for entry in jobs}
+
+
+def stacker(
+    bench: Workbench, settings: schema.Stacker, device: torch.device, report: Report
+) -> Stage:
+    stage = Stage.of("stacker", settings, *_inputs(bench))
+    with stage.turn(device):
+        if not stage.done:
+            items, lessons = [], []
+            for model, tweets, works in bench.second_level_rows(schema.Decoder()):
+                found = [
+                    (evidence, lesson)
+                    for tweet, work in zip(tweets, works, strict=True)
+                    for lesson in [examples.lesson(tweet, bench.split.shifted)]
+                    for evidence in work.evidence
+                    if evidence.passage.pieces.text == lesson.pieces.text
+                ]
+                items += model.stacker_inputs(
+                    [(evidence, lesson.sentiment) for evidence, lesson in found]
+                )[0]
+                lessons += [lesson for _, lesson in found]
+            torch.manual_seed(settings.fit.seed)
+            part = stored.Part(stacker=settings, members=len(bench.recipe.members))
+            module, rows = Stacker(settings, part.members), examples.for_stacker(items, lessons)
+            stage.train(module, rows, settings.fit, part, None, _seen(bench), device, report)
+    return stage
+
+
+def reranker(
+    bench: Workbench, settings: schema.Reranker, device: torch.device, report: Report
+) -> Stage:
+    backbone = Backbone.find(settings)
+    stage = Stage.of("reranker", settings, backbone.identity(), *_inputs(bench))
+    with stage.turn(device):
+        if not stage.done:
+            items, jaccards = _judged_candidates(bench, settings)
+            torch.manual_seed(settings.fit.seed)
+            module = Reranker(
+                backbone.encoder(settings, device, uses_bf16(device, settings.fit)), settings
+            )
+            rows = examples.for_reranker(items, jaccards, Aligner(backbone.tokenizer()))
+            stage.train(
+                module,
+                rows,
+                settings.fit,
+                stored.Part(reranker=settings),
+                backbone,
+                _seen(bench),
+                device,
+                report,
+            )
+    return stage
+
+
+def _judged_candidates(
+    bench: Workbench, settings: schema.Reranker
+) -> tuple[list[RerankerInput], list[float]]:
+    """The readers' top spans and their Jaccard. A classifier also gets the label where they miss it."""
+    items, jaccards, shifted = [], [], bench.split.shifted
+    for model, tweets, works in bench.second_level_rows(
+        schema.Decoder(candidates=settings.candidates)
+    ):
+        for tweet, work in zip(tweets, model.propose(works, "words"), strict=True):
+            right = label(tweet, "words", shifted)
+            scores = [jaccard(tweet.text[p.start : p.end], right) for p in work.proposals]
+            items += [
+                RerankerInput(p.pieces, tweet.sentiment, p.first, p.last) for p in work.proposals
+            ]
+            jaccards += scores
+            if settings.kind == "classifier" and scores and max(scores) < 1:
+                lesson = examples.lesson(tweet, shifted)
+                items.append(RerankerInput(lesson.pieces, tweet.sentiment, *lesson.span))
+                jaccards.append(1.0)
+    return items, jaccards
+
+
+def _inputs(bench: Workbench) -> list[str]:
+    readers = [stage.folder.name for entry, stage in bench.stages.items() if entry.role == "reader"]
+    return [*readers, *map(data.digest, bench.split.folds)]
+
+
+def _seen(bench: Workbench) -> list[Hashes]:
+    return [hashes.of_texts(tweet.text for tweet in rows) for rows in bench.split.folds[1:]]

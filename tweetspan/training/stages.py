@@ -1,0 +1,148 @@
+"""A stage trains one part. Its folder is named by a hash of all that went into it, so a finished
+stage is never repeated, by this run or any other, and an interrupted one carries on."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from accelerate import PartialState
+from filelock import FileLock
+from torch import nn
+
+from tweetspan.files import hashes, home, stored, weights
+from tweetspan.files.atomic import replacing
+from tweetspan.files.hashes import Hashes
+from tweetspan.models import encoders, parts
+from tweetspan.models.parts import Backbone
+from tweetspan.models.reader import Reader
+from tweetspan.recipes import schema
+from tweetspan.spans.tokens import Aligner
+from tweetspan.training import data, examples
+from tweetspan.training.loop import Examples, Step, fit, uses_bf16
+from tweetspan.types import Tweet
+
+# Raise a kind's number with any change to code that alters what it learns.
+CODE_VERSIONS = {"reader": 1, "stacker": 1, "reranker": 1}
+
+Report = Callable[[Step], None]
+
+
+@dataclass(frozen=True, slots=True)
+class Stage:
+    folder: Path
+
+    @classmethod
+    def of(cls, kind: str, settings: schema.Section, *inputs: object) -> "Stage":
+        unimportant: Any = {"fit": {"checkpoint_seconds"}}
+        recipe = settings.model_dump(mode="json", exclude=unimportant)
+        return cls(
+            home.stages() / f"{kind}-{hashes.of_values(CODE_VERSIONS[kind], recipe, *inputs)}"
+        )
+
+    @property
+    def part(self) -> Path:
+        return self.folder / "part"
+
+    @property
+    def done(self) -> bool:
+        return self.part.exists()
+
+    def seen(self) -> Hashes:
+        return stored.seen(self.folder)
+
+    @contextmanager
+    def turn(self, device: torch.device) -> Iterator[None]:
+        """Two runs that need the same stage take turns. Under `accelerate launch`, ranks keep step."""
+        ranks = PartialState(cpu=device.type == "cpu")
+        self.folder.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(self.folder / f"lock-{ranks.process_index}")
+        with lock:
+            ranks.wait_for_everyone()
+            yield
+            ranks.wait_for_everyone()
+
+    def train(
+        self,
+        module: nn.Module,
+        rows: Examples,
+        settings: schema.Fit,
+        part: stored.Part,
+        backbone: Backbone | None,
+        seen: Sequence[Hashes],
+        device: torch.device,
+        report: Report,
+    ) -> None:
+        checkpoint = self.folder / "checkpoint.safetensors"
+        seconds = fit(module, rows, settings, checkpoint, device, report)
+        if PartialState().is_main_process:
+            texts = np.unique(np.concatenate([*seen, *([backbone.seen()] if backbone else [])]))
+            weights.save(self.folder / stored.SEEN, {"texts": texts})
+            part = part.model_copy(
+                update={"seconds": round(seconds, 1), "examples": len(rows.lengths)}
+            )
+            with replacing(self.part) as scratch:
+                parts.save(scratch, module, part, backbone)
+            checkpoint.unlink()
+
+
+@dataclass(frozen=True)
+class ReaderJob:
+    """One fold and seed of a member. It is small and plain enough to hand to another process."""
+
+    member: schema.Member
+    tweets: list[Tweet]
+    shifted: bool
+    whole_neutral: bool
+    teachers: tuple[Stage, ...] = ()  # the readers that labelled some of the tweets
+
+    def stage(self) -> Stage:
+        backbone = Backbone.find(self.member.reader).identity()
+        return Stage.of(
+            "reader",
+            self.member,
+            backbone,
+            data.digest(self.tweets),
+            self.shifted,
+            self.whole_neutral,
+        )
+
+    def run(self, device: torch.device, report: Report) -> None:
+        settings, fitting, stage = self.member.reader, self.member.fit, self.stage()
+        with stage.turn(device):
+            if stage.done:
+                return
+            backbone = Backbone.find(settings)
+            torch.manual_seed(fitting.seed)
+            reader = Reader(
+                backbone.encoder(settings, device, uses_bf16(device, fitting)), settings
+            )
+            encoders.reinitialise(reader.encoder, settings.reinitialise)
+            backbone.inherit_heads(reader)
+            aligner = Aligner(backbone.tokenizer(), settings.split_punctuation)
+            lessons = [examples.lesson(tweet, self.shifted) for tweet in self.tweets]
+            rows = examples.for_reader(lessons, aligner, settings, fitting.seed, self.whole_neutral)
+            seen = [hashes.of_texts(tweet.text for tweet in self.tweets)]
+            seen += [teacher.seen() for teacher in self.teachers]
+            stage.train(
+                reader, rows, fitting, stored.Part(reader=settings), backbone, seen, device, report
+            )
+
+
+def reader_jobs(recipe: schema.Recipe, split: data.Split) -> dict[stored.Entry, ReaderJob]:
+    jobs = {}
+    for name, member in recipe.members.items():
+        for fold in range(recipe.data.folds):
+            for seed in range(member.seeds):
+                fitting = member.fit.model_copy(
+                    update={"seed": member.fit.seed + 100 * seed + fold}
+                )
+                entry = stored.Entry(role="reader", name=name, fold=fold, seed=seed)
+                one = schema.Member(reader=member.reader, fit=fitting)
+                jobs[entry] = ReaderJob(
+                    one, split.training_rows(fold), split.shifted, bool(split.whole_neutral)
+                )
+    return jobs

@@ -1,0 +1,110 @@
+"""Fit what depends on the whole model, on held-out rows: blend weights, ranking and confidence."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tweetspan.files.stored import Calibration
+from tweetspan.recipes import schema
+from tweetspan.spans.decode import POOL
+from tweetspan.spans.evidence import softmax
+from tweetspan.spans.metrics import jaccard
+from tweetspan.spans.pieces import Floats
+from tweetspan.training.workbench import Workbench
+from tweetspan.types import SENTIMENTS, Prediction, Tweet
+
+_LEAST = 200  # held-out rows; with fewer, the recipe's own numbers are the safer bet
+_RIDGE = 0.02
+
+
+def tune(bench: Workbench, decoder: schema.Decoder) -> schema.Decoder:
+    if len(bench.split.holdout) < _LEAST:
+        return decoder
+    if decoder.fit_sources and len(decoder.sources) > 1:
+        decoder = decoder.model_copy(update={"sources": _source_weights(bench, decoder)})
+    if decoder.fit_scores and len(decoder.scores) > 1:
+        decoder = decoder.model_copy(update={"scores": _score_weights(bench, decoder)})
+    return decoder
+
+
+def calibrate(bench: Workbench, decoder: schema.Decoder) -> Calibration:
+    tweets = bench.split.holdout
+    if len(tweets) < _LEAST or not (answered := _answered(bench, decoder)):
+        return Calibration()
+    names = ["expected_jaccard", "probability", "constant"]
+    features = [[p.candidates[0].scores.get(name, 1.0) for name in names] for p, _ in answered]
+    weights = np.linalg.lstsq(features, [jaccards[0] for _, jaccards in answered])[0]
+    confidence = dict(zip(names, weights.round(4).tolist(), strict=True))
+
+    model = bench.model(decoder)
+    if model.detector:
+        return Calibration(confidence=confidence)
+    logits = np.log(model.detect([tweet.text for tweet in tweets]) + 1e-12)
+    right = range(len(tweets)), [SENTIMENTS.index(tweet.sentiment) for tweet in tweets]
+    temperature = max(
+        np.arange(0.5, 3, 0.05), key=lambda t: np.log(softmax(logits / t)[right]).sum()
+    )
+    return Calibration(sentiment_temperature=round(temperature, 2), confidence=confidence)
+
+
+def candidate_jaccards(prediction: Prediction, tweet: Tweet) -> list[float]:
+    return [jaccard(c.selected_text, tweet.text[slice(*tweet.span)]) for c in prediction.candidates]
+
+
+def predictions(
+    bench: Workbench,
+    decoder: schema.Decoder,
+    tweets: Sequence[Tweet],
+    fold: int | None = None,
+    calibration: Calibration | None = None,
+) -> list[Prediction]:
+    model = bench.model(decoder, fold, calibration)
+    result = model.predict(
+        [t.text for t in tweets], [t.sentiment for t in tweets], answer=bench.answer
+    )
+    bench.keep()
+    return result
+
+
+def _answered(bench: Workbench, decoder: schema.Decoder) -> list[tuple[Prediction, list[float]]]:
+    """The held-out rows that the networks answer, with each candidate's Jaccard."""
+    tweets = [
+        t for t in bench.split.holdout if t.sentiment != "neutral" or not bench.split.whole_neutral
+    ]
+    return [
+        (p, candidate_jaccards(p, t))
+        for p, t in zip(predictions(bench, decoder, tweets), tweets, strict=True)
+    ]
+
+
+def _table(prediction: Prediction, names: Sequence[str]) -> Floats:
+    return np.array(
+        [[candidate.scores[name] for name in names] for candidate in prediction.candidates]
+    )
+
+
+def _source_weights(bench: Workbench, decoder: schema.Decoder) -> dict[str, float]:
+    """The mixture under which the labels are likeliest, by expectation-maximisation."""
+    wide = schema.Decoder(sources=decoder.sources, candidates=POOL, temperature=decoder.temperature)
+    names = [f"{source}_prob" for source in decoder.sources]
+    likelihoods = np.array(
+        [(np.array(j) == 1) @ _table(p, names) + 1e-4 for p, j in _answered(bench, wide)]
+    )
+    weights = np.full(len(names), 1 / len(names))
+    for _ in range(30):  # stopping early keeps alike sources near an even split
+        shares = likelihoods * weights
+        weights = (shares / shares.sum(1, keepdims=True)).mean(0)
+    return dict(zip(decoder.sources, weights.round(4).tolist(), strict=True))
+
+
+def _score_weights(bench: Workbench, decoder: schema.Decoder) -> dict[str, float]:
+    """Ridge regression of Jaccard on the scores, both taken relative to the tweet's other candidates."""
+    answered = _answered(bench, decoder)
+    tables = [_table(prediction, list(decoder.scores)) for prediction, _ in answered]
+    features = np.concatenate([table - table.mean(0) for table in tables])
+    targets = np.concatenate([np.array(jaccards) - np.mean(jaccards) for _, jaccards in answered])
+    covariance = features.T @ features
+    weights = np.linalg.solve(
+        covariance + np.diag(_RIDGE * covariance.diagonal() + 1e-9), features.T @ targets
+    )
+    return dict(zip(decoder.scores, weights.round(4).tolist(), strict=True))

@@ -1,0 +1,70 @@
+"""What goes into a model and what comes out."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Literal, TypeAlias
+
+from tweetspan.errors import TweetspanError, unknown
+
+Sentiment: TypeAlias = Literal["negative", "neutral", "positive"]
+Answer: TypeAlias = Literal["words", "kaggle"]
+Span: TypeAlias = tuple[int, int]  # half-open character offsets into the untouched text
+
+SENTIMENTS: tuple[Sentiment, ...] = ("negative", "neutral", "positive")
+ANSWERS: tuple[Answer, ...] = ("words", "kaggle")
+DEVICES = ("auto", "cpu", "cuda", "mps")
+MAX_CHARACTERS = 25_000
+
+
+def parse_sentiment(value: object) -> Sentiment:
+    for sentiment in SENTIMENTS:
+        if isinstance(value, str) and value.strip().lower() == sentiment:
+            return sentiment
+    raise unknown("sentiment", value, SENTIMENTS)
+
+
+def check_text(text: object) -> str:
+    if not isinstance(text, str):
+        raise TweetspanError(f"A text must be a string, not {text!r:.40}.")
+    if len(text) > MAX_CHARACTERS:
+        raise TweetspanError(
+            f"This text has {len(text):,} characters and the limit is {MAX_CHARACTERS:,}. "
+            "Split it into shorter parts."
+        )
+    return text
+
+
+@dataclass(frozen=True, slots=True)
+class Tweet:
+    """A labelled row."""
+
+    text: str
+    sentiment: Sentiment
+    span: Span
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    selected_text: str
+    start: int
+    end: int
+    scores: dict[str, float]
+
+
+@dataclass(frozen=True, slots=True)
+class Prediction:
+    """An answer for one text: `text[start:end] == selected_text`."""
+
+    text: str
+    selected_text: str
+    start: int
+    end: int
+    sentiment: Sentiment
+    confidence: float  # the Jaccard this span is expected to score, given the sentiment
+    candidates: tuple[Candidate, ...]  # best first; the first is the answer
+    detected: bool  # False when the caller gave the sentiment
+    sentiment_probabilities: dict[Sentiment, float]  # empty unless detected
+    answer: Answer
+    status: Literal["done", "empty"] = "done"
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
