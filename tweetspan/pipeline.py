@@ -89,7 +89,7 @@ class Model:
         return [found[question] for question in asked]
 
     def detect(self, texts: Iterable[str]) -> Floats:
-        """(text, sentiment) probabilities, in the order of `SENTIMENTS`. A blank text is neutral."""
+        """(text, sentiment) probabilities, ordered as `SENTIMENTS`. A blank text is neutral."""
         checked = [check_text(text) for text in _several(texts)]
         result = np.tile([float(name == "neutral") for name in SENTIMENTS], (len(checked), 1))
         for at in range(0, len(checked), _CHUNK):
@@ -143,7 +143,7 @@ class Model:
     def stacker_inputs(
         self, todo: Sequence[tuple[Evidence, Sentiment]]
     ) -> list[list[StackerInput]]:
-        """A list for each fold. A stacker learnt from one fold's tracks at a time, and is served so."""
+        """A list for each fold: a stacker is served one fold's tracks at a time, as it learnt."""
         folds: dict[int, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
         for entry in self._having("reader"):
             folds[entry.fold][entry.name].append(entry.folder)
@@ -184,19 +184,16 @@ class Model:
     def conclude(self, work: Work, answer: Answer) -> Prediction:
         manifest, text = self.manifest, work.text
         candidates: tuple[Candidate, ...] = ()
-        best, confidence = Candidate("", 0, 0, {}), 0.0
         if work.proposals:
-            candidates = rank(text, work.proposals, manifest.decoder.scores)
-            best = candidates[0]
-            features = best.scores | {"constant": 1.0}
-            confidence = sum(
-                weight * features[name] for name, weight in manifest.calibration.confidence.items()
+            candidates = rank(
+                text, work.proposals, manifest.decoder.scores, manifest.calibration.confidence
             )
         elif work.passages and manifest.whole_neutral:
-            confidence = manifest.whole_neutral
-            scores = dict.fromkeys(("score", "probability", "expected_jaccard"), confidence)
-            best = Candidate(text.strip(), *whole(text), scores)
-            candidates = (best,)
+            scores = dict.fromkeys(
+                ("score", "probability", "expected_jaccard"), manifest.whole_neutral
+            )
+            candidates = (Candidate(text.strip(), *whole(text), manifest.whole_neutral, scores),)
+        best = candidates[0] if candidates else Candidate("", 0, 0, 0.0, {})
         probabilities = {}
         if work.detected and work.probabilities is not None:
             probabilities = dict(
@@ -208,7 +205,7 @@ class Model:
             start=best.start,
             end=best.end,
             sentiment=work.sentiment,
-            confidence=min(max(confidence, 0.0), 1.0),
+            confidence=best.confidence,
             candidates=candidates,
             detected=work.detected,
             sentiment_probabilities=probabilities,

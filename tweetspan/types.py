@@ -47,6 +47,7 @@ class Candidate:
     selected_text: str
     start: int
     end: int
+    confidence: float
     scores: dict[str, float]
 
 

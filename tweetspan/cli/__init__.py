@@ -1,4 +1,4 @@
-"""The `tweetspan` command. Each command imports what it needs when it runs, so `--help` is instant."""
+"""The `tweetspan` command. Commands import what they need as they run, so `--help` is instant."""
 
 import io
 import sys

@@ -101,7 +101,8 @@ def _report(result: "Evaluation") -> str:
     lines = [f"{result.model}: no score, because the model trained on every row."]
     if result.jaccard is not None:
         lines = [
-            f"{result.model}: Jaccard {result.jaccard:.4f} on {result.rows:,} unseen rows ({result.answer} answer)",
+            f"{result.model}: Jaccard {result.jaccard:.4f} on {result.rows:,} unseen rows "
+            f"({result.answer} answer)",
             "",
         ]
         lines.append(f"{'':<9}{'rows':>7}  {'kaggle answer':<25}{'words answer':<25}whole tweet")
@@ -118,15 +119,14 @@ def _report(result: "Evaluation") -> str:
                 "These labels have the competition's shift. It is undone to score the words answer."
             )
         else:
-            lines.append(
-                "These labels are clean. The competition's shift is added to score the kaggle answer."
-            )
+            lines.append("These labels are clean. They are shifted to score the kaggle answer.")
     if result.sentiment_accuracy:
         lines.append(
             f"Detected sentiment is right for {result.sentiment_accuracy.mean:.1%} of these rows."
         )
     if result.seen_jaccard is not None:
         lines.append(
-            f"Left out: {result.seen_rows:,} rows that the model trained on, which score {result.seen_jaccard:.4f}."
+            f"Left out: {result.seen_rows:,} rows that the model trained on, "
+            f"which score {result.seen_jaccard:.4f}."
         )
     return "\n".join(lines)

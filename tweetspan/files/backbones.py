@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from tweetspan.errors import TweetspanError, first_line
-from tweetspan.files import home
+from tweetspan.files import home, stored
 
 _FILES = ["*.json", "*.txt", "*.model", "model*.safetensors"]
 _IGNORED = ["*/*"]  # ONNX and OpenVINO exports
@@ -32,6 +32,16 @@ def on_disk(name: str, revision: str) -> Path | None:
         return None
     complete = (folder / "config.json").exists() and any(folder.glob("model*.safetensors"))
     return folder if complete else None
+
+
+def missing(manifest: stored.Manifest, folder: Path) -> list[tuple[str, str]]:
+    """The name and revision of each backbone that a model needs and this machine lacks."""
+    parts = (stored.Part.read(folder / entry.folder / stored.PART) for entry in manifest.parts)
+    adapted = (part.reader or part.reranker for part in parts if not part.encoder)
+    needed = dict.fromkeys(
+        (settings.backbone, settings.revision) for settings in adapted if settings
+    )
+    return [backbone for backbone in needed if not on_disk(*backbone)]
 
 
 def fetch(name: str, revision: str) -> Path:

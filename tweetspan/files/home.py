@@ -54,7 +54,7 @@ def find_model(name: str | os.PathLike[str]) -> Path | None:
     if isinstance(name, str) and name in (named := models()):
         return named[name]
     folders = Path(name), Path(name, "model")
-    return next((folder for folder in folders if os.path.isfile(folder / MANIFEST)), None)
+    return next((folder for folder in folders if (folder / MANIFEST).is_file()), None)
 
 
 def model(name: str | os.PathLike[str]) -> Path:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -101,7 +102,9 @@ def _decode(path: Path) -> str:
         raise TweetspanError(f"There is no file {path}.")
     if path.stat().st_size > MAX_BYTES:
         raise TweetspanError(f"{path.name} is over the limit of {MAX_BYTES / 1e9:g} GB. Split it.")
-    match = from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS, threshold=1).best()
+    # The first encoding that fits, not the prettiest: tweets in UTF-8 often hold mojibake.
+    matches = from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS, threshold=math.inf)
+    match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     if match is None or "\0" in (text := str(match)):
         raise TweetspanError(f"{path.name} is not a text file. Save it as CSV in UTF-8.")
     if not text.strip():

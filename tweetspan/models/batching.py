@@ -32,7 +32,7 @@ def in_batches(
     budget: int,
     run: Callable[[list[Item]], list[Result]],
 ) -> list[Result]:
-    """`run` over batches that are at most `budget` big once padded. Results keep the items' order."""
+    """`run` over batches of at most `budget` once padded. Results keep the items' order."""
     results: dict[int, Result] = {}
     for batch in _within(lengths, budget):
         results.update(zip(batch, run([items[index] for index in batch]), strict=True))

@@ -30,15 +30,19 @@ def pretrained(folder: Path, dtype: torch.dtype, device: torch.device) -> PreTra
         raise TweetspanError(
             f"The backbone in {folder} does not load: {first_line(error)}"
         ) from None
-    encoder = model.get_encoder() if model.config.is_encoder_decoder else model
-    return encoder.to(device).requires_grad_(False)
+    return _encoder_of(model).to(device).requires_grad_(False)
 
 
 def blank(config: dict[str, Any]) -> PreTrainedModel:
     """An encoder to load stored weights into."""
-    return AutoModel.from_config(
-        AutoConfig.for_model(**config), dtype=torch.float32, trust_remote_code=False
+    settings = AutoConfig.for_model(**config)
+    return _encoder_of(
+        AutoModel.from_config(settings, dtype=torch.float32, trust_remote_code=False)
     )
+
+
+def _encoder_of(model: PreTrainedModel) -> PreTrainedModel:
+    return model.get_encoder() if model.config.is_encoder_decoder else model
 
 
 def tokenizer(folder: Path) -> Tokenizer:

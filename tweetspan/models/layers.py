@@ -68,7 +68,7 @@ def pair_targets(span: Tensor, allowed: Tensor, kind: str, share: float) -> Tens
     if kind != "overlap":
         start, end = boundary_targets(span, allowed, kind, share).unbind(1)
         return start[:, :, None] * end[:, None, :]
-    # Smooth towards whole spans by their Jaccard with the label, sharply enough to favour near ones.
+    # Smooth towards whole spans by their Jaccard with the label, sharpened to favour near ones.
     at = torch.arange(allowed.shape[-1], device=span.device)
     start, end, first, last = at[:, None], at, span[:, :1, None], span[:, 1:, None]
     shared = (torch.minimum(end, last) - torch.maximum(start, first) + 1).clamp(min=0)
@@ -78,7 +78,7 @@ def pair_targets(span: Tensor, allowed: Tensor, kind: str, share: float) -> Tens
 
 
 def boundary_targets(span: Tensor, allowed: Tensor, kind: str, share: float) -> Tensor:
-    """Smoothed distributions for a (batch, 2) start and end, over (batch, 2, position) `allowed`."""
+    """Distributions for a (batch, 2) start and end, over (batch, 2, position) `allowed`."""
     at = torch.arange(allowed.shape[-1], device=span.device)
     exact = at == span[..., None]
     if kind == "neighbour":

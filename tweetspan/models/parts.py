@@ -23,7 +23,7 @@ from tweetspan.recipes import schema
 
 @dataclass(frozen=True)
 class Backbone:
-    """What a reader or reranker starts from: a Hugging Face encoder, or a tweetspan model's reader."""
+    """Where training starts: a Hugging Face encoder, or a tweetspan model's reader."""
 
     folder: Path
     part: Path | None = None  # the tweetspan reader, if it is one

@@ -27,8 +27,7 @@ class Reranker(nn.Module):
     def _output(self, ids: Tensor, shapes: Tensor, mask: Tensor) -> Tensor:
         *_, below, top = encode(self.encoder, self.shapes, ids, shapes, mask)
         features = torch.cat([below[:, 0], top[:, 0], masked_mean(top, shapes >= SHAPES)], -1)
-        output: Tensor = self.head(features)[:, 0].float()
-        return output
+        return self.head(features)[:, 0].float()
 
     def score(self, **arrays: Tensor) -> Tensor:
         output = self._output(**arrays)

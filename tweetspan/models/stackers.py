@@ -57,8 +57,7 @@ class WaveBlock(nn.Module):
             signal, gate = gated(states, mask).chunk(2, -1)
             states = mix(signal.tanh() * gate.sigmoid())
             total = total + states
-        normed: Tensor = self.norm(total, mask)
-        return normed
+        return self.norm(total, mask)
 
 
 class Stacker(nn.Module):

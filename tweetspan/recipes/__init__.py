@@ -9,11 +9,16 @@ from typing import Any
 from pydantic import ValidationError
 
 from tweetspan.errors import TweetspanError, first_line, unknown
-from tweetspan.recipes.schema import Data, Decoder, Fit, Reader, Recipe
+from tweetspan.recipes.schema import Data, Decoder, Fit, Reader, Recipe, Section
 
 SIZES = ("smoke", "cpu", "full")
 _FOLDER = Path(__file__).parent
-_SECTIONS = {"data": Data, "reader": Reader, "fit": Fit, "decoder": Decoder}
+_SECTIONS: dict[str, type[Section]] = {
+    "data": Data,
+    "reader": Reader,
+    "fit": Fit,
+    "decoder": Decoder,
+}
 _PER_MEMBER = ("reader", "fit", "seeds")
 
 Flat = dict[str, Any]  # dotted key to value
@@ -29,6 +34,7 @@ def load(name: str, size: str = "cpu", overrides: Sequence[str] = ()) -> Recipe:
         raise unknown("size", size, SIZES)
     values = _read(name, size, ()) | {"name": Path(name).stem, "size": size}
     recipe = _validate(values)
+    changes: Flat = {}
     for override in overrides:
         key, equals, value = (part.strip() for part in override.partition("="))
         if not equals:
@@ -36,8 +42,8 @@ def load(name: str, size: str = "cpu", overrides: Sequence[str] = ()) -> Recipe:
         if key not in _short_keys() and key not in settings(recipe):
             own = [key for key in settings(recipe) if key.startswith(("stackers", "rerankers"))]
             raise unknown("recipe key", key, [*_short_keys(), *own])
-        values |= _to_members({key: _literal(value)}, list(recipe.members))
-    return _validate(values)
+        changes |= _to_members({key: _literal(value)}, list(recipe.members))
+    return _validate(values | _unpinned(changes))
 
 
 def settings(recipe: Recipe) -> Flat:
@@ -75,13 +81,19 @@ def _read(name: str, size: str, including: tuple[str, ...]) -> Flat:
     except ValueError as error:
         raise TweetspanError(f"{path.name} is not valid TOML: {first_line(error)}") from None
     own = {key: value for key, value in _flatten(written).items() if key.split(".")[0] not in SIZES}
-    own |= _flatten(written[size]) if isinstance(written.get(size), dict) else {}
+    own |= _unpinned(_flatten(written[size])) if isinstance(written.get(size), dict) else {}
     includes = own.pop("include", [])
     values: Flat = {}
     for included in includes if isinstance(includes, list) else [includes]:
         values |= _read(str(included), size, (*including, name))
     members = _members(own) or _members(values) or ["main"]
-    return values | _to_members(own, members)
+    return values | _unpinned(_to_members(own, members))
+
+
+def _unpinned(changes: Flat) -> Flat:
+    """A change of backbone must not keep the revision that the old one was pinned to."""
+    changed = [key.removesuffix("backbone") for key in changes if key.endswith(".backbone")]
+    return {f"{prefix}revision": "main" for prefix in changed} | changes
 
 
 def _members(values: Flat) -> list[str]:

@@ -109,18 +109,25 @@ def propose(
 
 
 def rank(
-    text: str, proposals: Sequence[Proposal], weights: Mapping[str, float]
+    text: str,
+    proposals: Sequence[Proposal],
+    weights: Mapping[str, float],
+    confidence: Mapping[str, float],
 ) -> tuple[Candidate, ...]:
-    """Best first by `score`, the weighted sum of the other named scores."""
-    candidates = [
-        Candidate(
-            text[p.start : p.end],
-            p.start,
-            p.end,
-            {"score": sum(weight * p.scores[name] for name, weight in weights.items()), **p.scores},
+    """Best first by `score`. It and the confidence are weighted sums of the named scores."""
+    candidates = []
+    for p in proposals:
+        scores = {
+            "score": sum(weight * p.scores[name] for name, weight in weights.items()),
+            **p.scores,
+        }
+        sure = sum(
+            weight * (1 if name == "constant" else scores[name])
+            for name, weight in confidence.items()
         )
-        for p in proposals
-    ]
+        candidates.append(
+            Candidate(text[p.start : p.end], p.start, p.end, min(max(sure, 0.0), 1.0), scores)
+        )
     return tuple(sorted(candidates, key=lambda candidate: -candidate.scores["score"]))
 
 

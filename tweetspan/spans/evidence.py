@@ -54,8 +54,7 @@ def softmax(logits: Floats) -> Floats:
 def pool_sentiments(passages: Floats) -> Floats:
     """A text's sentiment from its passages' (passage, sentiment): those with feeling decide."""
     weights = (1.001 - passages[:, SENTIMENTS.index("neutral")]) ** _FOCUS
-    pooled: Floats = weights @ passages / weights.sum()
-    return pooled
+    return weights @ passages / weights.sum()
 
 
 def weigh_passages(passages: Floats, sentiment: Sentiment) -> Floats:

@@ -26,8 +26,7 @@ def overlaps(text: str, starts: Ints, ends: Ints) -> Floats:
     at_low, at_high = cut_start * (first == low), cut_end * (last == high)
     shared = np.maximum(high - low + 1 - (at_low != at_low.T) - (at_high != at_high.T), 0)
     size = last - first + 1
-    result: Floats = shared / (size[:, None] + size - shared)
-    return result
+    return shared / (size[:, None] + size - shared)
 
 
 @dataclass(frozen=True, slots=True)

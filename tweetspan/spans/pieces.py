@@ -43,6 +43,20 @@ _HUMP = regex.compile(r"(?<=\p{Ll})(?=\p{Lu})")
 _STRETCH = regex.compile(r"(\p{L})\1{2,}")
 _SILENT = regex.compile(r"[\p{Cc}\p{Cf}\p{Cs}\p{M}\p{Emoji_Modifier}]")
 _QUOTES = str.maketrans(dict.fromkeys(_APOSTROPHES + '"“”', "'"))
+# Emoji read as their names, except where the name ("red heart") misses what people mean by it.
+_MEANINGS = {
+    "love": "❤♥💕💖💗💘💙💚💛💜💞💓🧡🤍🩷🫶",
+    "good": "👍",
+    "bad": "👎",
+    "perfect": "👌💯",
+    "yay": "🎉🎊🥳🙌",
+    "bravo": "👏",
+    "annoyed": "🙄😒😤",
+    "furious": "🤬🖕",
+    "crap": "💩",
+    "ugh": "🤦",
+}
+_MEANING = {symbol: word for word, symbols in _MEANINGS.items() for symbol in symbols}
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,6 +151,8 @@ def _read(piece: str) -> tuple[str, int]:
 
 
 def _name_emoji(form: str) -> str:
+    if form[0] in _MEANING:
+        return _MEANING[form[0]]
     import emoji  # 30 ms that plain text need not wait for
 
     def name(_: str, entry: dict[str, str]) -> str:

@@ -54,8 +54,8 @@ def split(tweets: Sequence[Tweet], settings: schema.Data, known: Hashes) -> Spli
     smallest = min(sum(tweet.sentiment != "neutral" for tweet in rows) for rows in folds)
     if smallest < _LEAST:
         raise TweetspanError(
-            f"Too few rows: each of the {settings.folds} fold(s) needs {_LEAST} positive or negative "
-            f"tweets, and one has {smallest}. Add rows or lower data.folds."
+            f"Too few rows: each of the {settings.folds} fold(s) needs {_LEAST} positive or "
+            f"negative tweets, and one has {smallest}. Add rows or lower data.folds."
         )
     return Split(folds, holdout, shifted, whole if whole > _WHOLE else None)
 

@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from accelerate import PartialState
 from filelock import FileLock, Timeout
 
 from tweetspan.errors import TweetspanError
@@ -45,13 +46,15 @@ def train(order: Order, progress: Progress) -> Path:
     )
     name = order.name or f"{recipe.name[:40]}-{recipe.size}-{hashes.of_values(run.to_json())[:6]}"
     folder = home.run(name)
-    devices.choose(order.device)
+    device = devices.choose(order.device)
     split = _split(order, progress)
     with _claim(folder, run) as folder:
         if (folder / "model").exists():
             progress.note(f"The run {name} has already finished.")
             return folder
         progress.note(f"Run {name}. If it stops, the same command resumes it.")
+        if (ranks := PartialState(cpu=device.type == "cpu").num_processes) > 1:
+            progress.note(f"Sharing each fit among {ranks} processes.")
         bench = Workbench(recipe, split, order.device)
         _train_parts(order, bench, partial(_record, folder, progress), progress)
 
@@ -78,7 +81,7 @@ def _split(order: Order, progress: Progress) -> data.Split:
         else "are used as they stand"
     )
     progress.note(
-        f"Training on {len(rows):,} rows, with {len(split.holdout):,} held out. The labels {labels}."
+        f"Training on {len(rows):,} rows, {len(split.holdout):,} held out. The labels {labels}."
     )
     if familiar := int(np.isin(hashes.of_texts(rows), known).sum()):
         progress.note(
@@ -120,7 +123,7 @@ def _train_parts(
 
 @contextmanager
 def _claim(folder: Path, run: runs.Run) -> Iterator[Path]:
-    """The folder to write in. Under `accelerate launch`, other ranks get one that is thrown away."""
+    """The folder to write in. Under `accelerate launch`, other ranks get a scratch one."""
     if os.environ.get("RANK", "0") != "0":
         with tempfile.TemporaryDirectory() as scratch:
             yield Path(scratch)
@@ -135,7 +138,7 @@ def _claim(folder: Path, run: runs.Run) -> Iterator[Path]:
             atomic.write_text(folder / runs.RUN, run.to_json())
         elif runs.Run.read(folder / runs.RUN) != run:
             raise TweetspanError(
-                f"A run named {folder.name} exists, with other settings or data. Choose another name."
+                f"A run named {folder.name} has other settings or data. Choose another name."
             )
         yield folder
 

@@ -29,7 +29,7 @@ class Level:
 
 
 def levels(bench: Workbench) -> list[Level]:
-    """From the readers' span head alone up to the recipe's whole decoder, each tuned in its turn."""
+    """From the readers' span head alone up to the recipe's whole decoder, each tuned."""
     final = bench.recipe.decoder
     unranked = {"scores": {final.propose: 1.0}}
     heads = {

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import torch
@@ -37,10 +38,9 @@ def pseudo_labelled(
         t.text for rows in (*bench.split.folds, bench.split.holdout, valid) for t in rows
     )
     fresh = ~np.isin(hashes.of_texts(text for text, _ in unlabelled), labelled)
-    texts, sentiments = (
-        [row[i] for row, new in zip(unlabelled, fresh, strict=True) if new] for i in (0, 1)
-    )
-    result = {}
+    rows = list(compress(unlabelled, fresh))
+    texts, sentiments = [text for text, _ in rows], [sentiment for _, sentiment in rows]
+    result: dict[stored.Entry, ReaderJob] = {}
     for fold in range(len(bench.split.folds)):
         model = bench.model(schema.Decoder(), fold)
         extra = [
@@ -113,7 +113,7 @@ def reranker(
 def _judged_candidates(
     bench: Workbench, settings: schema.Reranker
 ) -> tuple[list[RerankerInput], list[float]]:
-    """The readers' top spans and their Jaccard. A classifier also gets the label where they miss it."""
+    """The readers' top spans and their Jaccard. A classifier also gets any missed label."""
     items, jaccards, shifted = [], [], bench.split.shifted
     for model, tweets, works in bench.second_level_rows(
         schema.Decoder(candidates=settings.candidates)

@@ -56,7 +56,7 @@ class Stage:
 
     @contextmanager
     def turn(self, device: torch.device) -> Iterator[None]:
-        """Two runs that need the same stage take turns. Under `accelerate launch`, ranks keep step."""
+        """Runs that need the same stage take turns. Under `accelerate launch`, ranks keep step."""
         ranks = PartialState(cpu=device.type == "cpu")
         self.folder.mkdir(parents=True, exist_ok=True)
         lock = FileLock(self.folder / f"lock-{ranks.process_index}")

@@ -31,7 +31,7 @@ def calibrate(bench: Workbench, decoder: schema.Decoder) -> Calibration:
     tweets = bench.split.holdout
     if len(tweets) < _LEAST or not (answered := _answered(bench, decoder)):
         return Calibration()
-    names = ["expected_jaccard", "probability", "constant"]
+    names = ["expected_jaccard", "score", "constant"]
     features = [[p.candidates[0].scores.get(name, 1.0) for name in names] for p, _ in answered]
     weights = np.linalg.lstsq(features, [jaccards[0] for _, jaccards in answered])[0]
     confidence = dict(zip(names, weights.round(4).tolist(), strict=True))
@@ -98,7 +98,7 @@ def _source_weights(bench: Workbench, decoder: schema.Decoder) -> dict[str, floa
 
 
 def _score_weights(bench: Workbench, decoder: schema.Decoder) -> dict[str, float]:
-    """Ridge regression of Jaccard on the scores, both taken relative to the tweet's other candidates."""
+    """Ridge regression of Jaccard on the scores, both centred within each tweet's candidates."""
     answered = _answered(bench, decoder)
     tables = [_table(prediction, list(decoder.scores)) for prediction, _ in answered]
     features = np.concatenate([table - table.mean(0) for table in tables])

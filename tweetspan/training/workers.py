@@ -1,4 +1,4 @@
-"""Spread readers' folds and seeds over processes: one for each GPU, or a share of the CPU's cores."""
+"""Spread readers' folds and seeds over processes, each with a GPU or a share of the cores."""
 
 import multiprocessing
 import os

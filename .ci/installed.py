@@ -1,0 +1,24 @@
+"""Check an installed copy: it predicts, and it carries the app with its safe settings."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+from streamlit.testing.v1 import AppTest
+
+from tweetspan.files.home import BUNDLE
+
+assert BUNDLE.is_relative_to(sys.prefix), BUNDLE
+command = [Path(sys.executable).with_name("tweetspan"), "predict", "my day was awful", "--json"]
+answer = json.loads(subprocess.check_output(command))
+assert answer["sentiment"] == "negative" and "awful" in answer["selected_text"], answer
+
+assert (BUNDLE / ".streamlit" / "config.toml").is_file()
+page = AppTest.from_file(BUNDLE / "app.py", default_timeout=60).run()
+assert not page.exception and not page.error, (page.exception, page.error)
+assert any(
+    "<mark>awful" in html.proto.body or "awful</mark>" in html.proto.body
+    for html in page.get("html")
+)
+print("The installed copy works.")

@@ -1,0 +1,166 @@
+"""The app as a user meets it: the real server, in Chromium."""
+
+import http.client
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from urllib.parse import quote, urlsplit
+
+import psutil
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tweetspan.files.home import BUNDLE, shipped
+
+CHROMIUM = next(
+    filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
+)
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory, free_port):
+    yield from serve(["tweetspan", "app", "--port"], tmp_path_factory.mktemp("user"), free_port)
+
+
+def serve(command, folder, port):
+    """Start from another folder, as a user whose own Streamlit settings are unsafe."""
+    (folder / ".streamlit").mkdir()
+    (folder / ".streamlit/config.toml").write_text("[browser]\ngatherUsageStats = true\n")
+    environment = {**os.environ, "HF_HOME": str(folder), "STREAMLIT_SERVER_HEADLESS": "true"}
+    with subprocess.Popen(
+        [sys.executable, "-m", *command, str(port)], cwd=folder, env=environment
+    ) as process:
+        try:
+            deadline = time.monotonic() + 60
+            while not listening(process):
+                assert process.poll() is None and time.monotonic() < deadline
+                time.sleep(0.1)
+            yield process, port
+        finally:
+            process.kill()
+
+
+def listening(process):
+    return {
+        c.laddr.ip for c in psutil.Process(process.pid).net_connections() if c.status == "LISTEN"
+    }
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not CHROMIUM:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-quic"])
+
+
+@pytest.fixture
+def page(browser, server):
+    with browser.new_context(base_url=f"http://127.0.0.1:{server[1]}") as context:
+        page, hosts = context.new_page(), set()
+        page.on("request", lambda request: hosts.add(urlsplit(request.url).hostname))
+        yield page
+        expect(page.get_by_test_id("stException")).to_have_count(0)
+        assert hosts - {None} == {"127.0.0.1"}
+
+
+def span(page):
+    return page.get_by_test_id("answer").locator("mark")
+
+
+def test_it_opens_answered_and_follows_typing(page):
+    page.goto("/")
+    expect(span(page)).to_contain_text("awful")
+    page.get_by_role("textbox", name="Tweet").fill(
+        "we saw a wonderful concert in the park on Friday"
+    )
+    expect(span(page)).to_have_text("wonderful")
+    expect(page.get_by_test_id("answer")).to_contain_text("Positive")
+    expect(page.get_by_test_id("alternatives").locator(".ts-row")).to_have_count(4)
+    expect(page.get_by_test_id("others").locator("mark")).to_have_count(2)
+
+
+def test_the_url_reproduces_the_view(page):
+    page.goto("/")
+    page.get_by_role("textbox", name="Tweet").fill(
+        " so  the food was lovely but the staff were rude"
+    )
+    expect(page.get_by_test_id("answer")).to_contain_text("the staff")
+    page.get_by_role("radio", name="positive").click()
+    expect(page.get_by_test_id("answer")).to_contain_text("as you chose")
+    page.get_by_role("radio", name="kaggle").click()
+    expect(span(page)).to_have_text("s lovely")
+    other = page.context.new_page()
+    other.goto(page.url)
+    expect(span(other)).to_have_text("s lovely")
+
+
+def test_examples_fill_the_box(page):
+    page.goto("/")
+    page.get_by_role("combobox", name="Examples").click()
+    page.get_by_role("option", name="Emoji").click()
+    expect(span(page)).to_contain_text("😍")
+    assert "tickets" in page.url
+
+
+@pytest.mark.parametrize(
+    "text", ["$5 or $6 **no** :smile: `x` :blue[y]", "meh<!-- <i>so</i> <img src=x> &amp;"]
+)
+def test_text_is_shown_as_typed(page, text):
+    page.goto(f"/?sentiment=negative&text={quote(text)}")
+    expect(page.get_by_test_id("answer").locator(".ts-text")).to_have_text(text)
+    expect(page.get_by_test_id("others").locator(".ts-text")).to_have_text([text] * 2)
+    expect(page.locator(".ts-text :not(mark)")).to_have_count(0)
+
+
+def test_blank_and_overlong_texts_get_a_message(page):
+    page.goto("/?text=%20%20")
+    expect(page.get_by_test_id("stAlert")).to_contain_text("Type a tweet")
+    page.get_by_role("textbox", name="Tweet").fill("a" * 25_001)
+    expect(page.get_by_test_id("stAlert")).to_contain_text("the limit is 25,000")
+
+
+def test_a_link_can_name_only_a_listed_model(page):
+    page.goto("/?model=..%2Fartifacts%2Ffast&sentiment=cross")
+    expect(span(page)).to_contain_text("awful")
+    expect(page.get_by_role("combobox", name="Model")).to_have_value("fast")
+
+
+@pytest.mark.skipif("ensemble" not in shipped(), reason="no ensemble is shipped")
+def test_a_link_starts_no_download_and_a_failed_one_names_fast(page):
+    page.goto("/?model=ensemble")
+    expect(page.get_by_test_id("stAlert")).to_contain_text("needs a download")
+    page.get_by_role("button", name="Download").click()
+    expect(page.get_by_test_id("stAlert").last).to_contain_text("use 'fast', which works offline")
+
+
+def handshake(port, host):
+    connection = http.client.HTTPConnection("127.0.0.1", port)
+    headers = {
+        "Host": host,
+        "Origin": f"http://{host}",
+        "Connection": "Upgrade",
+        "Upgrade": "websocket",
+    }
+    headers |= {"Sec-WebSocket-Version": "13", "Sec-WebSocket-Key": "dHdlZXRzcGFuLXRlc3RzIQ=="}
+    connection.request("GET", "/_stcore/stream", headers=headers)
+    return connection.getresponse().status
+
+
+@pytest.mark.parametrize(
+    "command",
+    [["tweetspan", "app", "--port"], ["streamlit", "run", BUNDLE / "app.py", "--server.port"]],
+)
+def test_however_it_is_launched_it_is_private(tmp_path, command):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        free = probe.getsockname()[1]
+    for process, port in serve(command, tmp_path, free):
+        assert listening(process) == {"127.0.0.1"}
+        assert (
+            handshake(port, f"localhost:{port}"),
+            handshake(port, f"rebound.example:{port}"),
+        ) == (101, 403)

@@ -1,0 +1,168 @@
+"""The winners' recipes, end to end, on tiny encoders."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from samples import Silent, make_tweets, texts, train
+
+import tweetspan
+from tweetspan.evaluation import evaluate
+from tweetspan.files import hashes, runs
+from tweetspan.training import second_level, stages, tuning
+from tweetspan.training.workbench import Workbench
+
+TWEETS = make_tweets(300, shifted=True)
+FRESH = make_tweets(90, shifted=True, seed=1)
+
+
+@pytest.fixture(scope="module")
+def folder(backbones):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(tuning, "_LEAST", 20)
+        return train("ensemble", backbones["roberta"], TWEETS, "data.folds=3", valid=FRESH)
+
+
+@pytest.fixture(scope="module")
+def ensemble(folder):
+    return tweetspan.load(folder)
+
+
+@pytest.mark.parametrize(
+    ("name", "scores"),
+    [
+        ("first", {"rnn_prob", "cnn_prob", "wavenet_prob"}),
+        ("second", {"boundary_prob", "predicted_jaccard"}),
+        ("third", {"conditional_prob", "characters_prob"}),
+        ("fourth", {"qa_prob", "score_per_token", "sentiment_per_token", "external_score"}),
+    ],
+)
+def test_each_solution_reuses_the_ensembles_stages(folder, backbones, name, scores):
+    progress = Silent()
+    model = tweetspan.load(
+        train(name, backbones["roberta"], TWEETS, "data.folds=3", progress=progress)
+    )
+    assert progress.stages == []
+    assert evaluate(model, FRESH).words["all"].mean > 0.9
+    assert all(
+        scores <= c.scores.keys()
+        for c in model.predict(["bus was awful"], ["negative"])[0].candidates
+    )
+
+
+def test_a_changed_setting_retrains_only_what_it_touches(folder, backbones):
+    progress = Silent()
+    train(
+        "first",
+        backbones["roberta"],
+        TWEETS,
+        "data.folds=3",
+        "stackers.cnn.fit.epochs=1",
+        progress=progress,
+    )
+    assert set(progress.stages) == {"stacker-cnn"}
+
+
+def test_the_stored_model_scores_what_its_run_reported(folder, ensemble):
+    results = runs.Results.read(folder / runs.RESULTS)
+    assert [stage.name for stage in results.stages] == ["readers", "heads", "stackers", "ranking"]
+    assert evaluate(ensemble, FRESH).jaccard == pytest.approx(
+        results.stages[-1].jaccard["valid"].mean, abs=0.015
+    )
+    assert results.stages[-1].jaccard["valid"].mean > 0.9
+
+
+def test_the_score_is_the_fitted_sum_of_named_scores(ensemble):
+    decoder = ensemble.manifest.decoder
+    assert decoder.scores != ensemble.manifest.recipe.decoder.scores
+    assert sum(decoder.sources.values()) == pytest.approx(1, abs=1e-3)
+    for c in ensemble.predict(["the shop was lovely!!"], ["positive"])[0].candidates:
+        assert c.scores["score"] == pytest.approx(
+            sum(w * c.scores[name] for name, w in decoder.scores.items())
+        )
+
+
+def test_out_of_fold_predictions_cover_the_rows_and_hold_no_text(folder):
+    rows = runs.read_predictions(folder, "folds") + runs.read_predictions(folder, "holdout")
+    assert sorted(int(row.text, 16) for row in rows) == sorted(
+        hashes.of_texts(t.text for t in TWEETS).tolist()
+    )
+    assert {(row.fold, row.stage) for row in rows} == {
+        (0, "ranking"),
+        (1, "heads"),
+        (2, "heads"),
+        (None, "ranking"),
+    }
+    assert "awful" not in runs.predictions(folder, "folds").read_text()
+
+
+@settings(max_examples=25)
+@given(texts | st.just("bus  shop " * 90 + "awful"), st.sampled_from(["words", "kaggle"]))
+def test_offsets_hold_through_every_stage(ensemble, text, answer):
+    for p in ensemble.predict([text] * 2, ["negative", None], answer=answer):
+        assert all(text[c.start : c.end] == c.selected_text for c in (p, *p.candidates))
+        assert bool(p.selected_text.strip()) == bool(text.strip())
+
+
+def test_threads_get_the_answers_that_each_gets_alone(ensemble):
+    def answer(tweet):
+        return ensemble.predict([tweet.text], [tweet.sentiment])
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(answer, FRESH[:16])) == list(map(answer, FRESH[:16]))
+
+
+def test_the_baseline_borrows_detection_from_fast(backbones, fast):
+    model = tweetspan.load(train("standard", backbones["roberta"], TWEETS))
+    assert (model.detect(["so happy today"]) == fast.detect(["so happy today"])).all()
+    assert evaluate(model, FRESH).sentiment_accuracy is None
+
+
+def test_no_second_level_input_comes_from_a_model_that_saw_its_row(home, backbones, monkeypatch):
+    """Follows what each reader trains on, through its teachers too, and what it is then asked."""
+    learnt, asked, purpose = {}, [], []
+    run_job, part = stages.ReaderJob.run, Workbench._memo
+
+    def watched_job(job, *arguments):
+        learnt[job.stage()] = {t.text for t in job.tweets}.union(
+            *(learnt[stage] for stage in job.teachers)
+        )
+        run_job(job, *arguments)
+
+    def watched_part(bench, entry):
+        def read(questions):
+            asked.extend(
+                (why, bench.stages[entry], q.pieces.text) for why in purpose for q in questions
+            )
+            return part(bench, entry)(questions)
+
+        return read if entry.role == "reader" else part(bench, entry)
+
+    def watched(name, original):
+        def stage(*arguments):
+            purpose.append(name)
+            result = original(*arguments)
+            purpose.clear()
+            return result
+
+        return stage
+
+    monkeypatch.setattr(stages.ReaderJob, "run", watched_job)
+    monkeypatch.setattr(Workbench, "_memo", watched_part)
+    for name in "stacker", "reranker":
+        monkeypatch.setattr(second_level, name, watched(name, getattr(second_level, name)))
+    unlabelled = [
+        (t.text, t.sentiment) for t in FRESH + TWEETS
+    ]  # the labelled rows try to sneak in
+    folder = train("ensemble", backbones["bert"], TWEETS, "data.folds=3", unlabelled=unlabelled)
+
+    assert {why for why, _, _ in asked} == {"stacker", "reranker"} and len(asked) > 300
+    assert all(
+        learnt[stage] & {t.text for t in FRESH} for _, stage, _ in asked
+    )  # pseudo-labels were used
+    assert not [text for _, stage, text in asked if text in learnt[stage]]
+    held_out = {int(row.text, 16) for row in runs.read_predictions(folder, "holdout")}
+    assert len(held_out) > 30 and not held_out & set(
+        hashes.of_texts(set().union(*learnt.values())).tolist()
+    )
