@@ -74,7 +74,7 @@ def test_the_stored_model_scores_what_its_run_reported(folder, ensemble):
 
 
 def test_the_score_is_the_fitted_sum_of_named_scores(ensemble):
-    decoder = ensemble.manifest.decoder
+    decoder = ensemble.tuned.decoder
     assert decoder.scores != ensemble.manifest.recipe.decoder.scores
     assert sum(decoder.sources.values()) == pytest.approx(1, abs=1e-3)
     for c in ensemble.predict(["the shop was lovely!!"], ["positive"])[0].candidates:
@@ -166,3 +166,14 @@ def test_no_second_level_input_comes_from_a_model_that_saw_its_row(home, backbon
     assert len(held_out) > 30 and not held_out & set(
         hashes.of_texts(set().union(*learnt.values())).tolist()
     )
+
+
+def test_stages_kept_on_demand_run_only_when_asked_for(backbones):
+    settings = "data.refit=true", "decoder.on_demand=true"
+    folder = train("first", backbones["roberta"], TWEETS, *settings)
+    usual, thorough = (tweetspan.load(folder, thorough=asked) for asked in (False, True))
+    assert [entry.folder for entry in usual.parts] == ["reader-main"]
+    for model in usual, thorough:
+        [p] = model.predict(["bus was awful"], ["negative"])
+        assert ("rnn_prob" in p.candidates[0].scores) == (model is thorough)
+        assert evaluate(model, FRESH).jaccard > 0.9

@@ -185,7 +185,7 @@ def test_workers_train_what_one_process_would(home, tmp_path, monkeypatch, backb
     spread = stored.manifest(train(*arguments, workers=2, progress=progress) / "model")
     monkeypatch.setenv("TWEETSPAN_HOME", str(tmp_path / "other"))
     assert spread == stored.manifest(train(*arguments) / "model")
-    assert set(progress.stages) == {"reader-main-0-0", "reader-main-1-0"}
+    assert set(progress.stages) == {"reader-main-fold0", "reader-main-fold1"}
 
 
 def test_a_name_is_never_overwritten(home, backbones):

@@ -4,7 +4,6 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -51,6 +50,7 @@ class Model:
     """A trained model. Threads may share one."""
 
     manifest: stored.Manifest
+    tuned: stored.Tuned
     parts: Mapping[stored.Entry, Any] = field(repr=False)  # back ends
     seen: Hashes = field(repr=False)  # the texts that it was trained on
     detector: "Model | None" = None  # stands in if no reader has a sentiment head
@@ -133,18 +133,19 @@ class Model:
             ]
             for (evidence, _), reading in zip(todo, read(questions), strict=True):
                 evidence.readings[entry.folder] = reading
-        for entry, stack in self._having("stacker").items():
-            if entry.name in self.manifest.decoder.sources:
-                by_fold = [stack(items) for items in self.stacker_inputs(todo)]
-                for (evidence, _), *tracks in zip(todo, *by_fold, strict=True):
-                    evidence.stacked[entry.name] = np.mean(tracks, 0)
+        stackers = self._having("stacker")
+        stacker_inputs = self.stacker_inputs(todo) if stackers else []
+        for entry, stack in stackers.items():
+            by_fold = [stack(items) for items in stacker_inputs]
+            for (evidence, _), *tracks in zip(todo, *by_fold, strict=True):
+                evidence.stacked[entry.name] = np.mean(tracks, 0)
         return works
 
     def stacker_inputs(
         self, todo: Sequence[tuple[Evidence, Sentiment]]
     ) -> list[list[StackerInput]]:
         """A list for each fold: a stacker is served one fold's tracks at a time, as it learnt."""
-        folds: dict[int, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+        folds: dict[int | None, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
         for entry in self._having("reader"):
             folds[entry.fold][entry.name].append(entry.folder)
 
@@ -162,7 +163,7 @@ class Model:
 
     def propose(self, works: list[Work], answer: Answer) -> list[Work]:
         """Decode each text's candidates, and have the rerankers score them."""
-        decoder = self.manifest.decoder
+        decoder = self.tuned.decoder
         for work in works:
             if work.evidence:
                 work.proposals = propose(
@@ -171,14 +172,10 @@ class Model:
         todo = [(proposal, work.sentiment) for work in works for proposal in work.proposals]
         for entry, rerank in self._having("reranker").items():
             name = self.manifest.recipe.rerankers[entry.name].score_name
-            if name in decoder.scores:
-                items = [
-                    RerankerInput(p.pieces, sentiment, p.first, p.last) for p, sentiment in todo
-                ]
-                for (proposal, _), score in zip(
-                    todo, remembering("reranker", rerank)(items), strict=True
-                ):
-                    proposal.scores[name] = score
+            items = [RerankerInput(p.pieces, sentiment, p.first, p.last) for p, sentiment in todo]
+            scores = remembering("reranker", rerank)(items)
+            for (proposal, _), score in zip(todo, scores, strict=True):
+                proposal.scores[name] = score
         return works
 
     def conclude(self, work: Work, answer: Answer) -> Prediction:
@@ -186,7 +183,7 @@ class Model:
         candidates: tuple[Candidate, ...] = ()
         if work.proposals:
             candidates = rank(
-                text, work.proposals, manifest.decoder.scores, manifest.calibration.confidence
+                text, work.proposals, self.tuned.decoder.scores, self.tuned.calibration.confidence
             )
         elif work.passages and manifest.whole_neutral:
             scores = dict.fromkeys(
@@ -228,7 +225,7 @@ class Model:
         logits = np.array([[reading.sentiment for reading in readings] for readings in able]).mean(
             0
         )
-        probabilities = softmax(logits / self.manifest.calibration.sentiment_temperature)
+        probabilities = softmax(logits / self.tuned.calibration.sentiment_temperature)
         at = 0
         for work in works:
             work.probabilities = probabilities[at : (at := at + len(work.passages))]
@@ -246,16 +243,27 @@ def _several(values: Iterable[Any]) -> list[Any]:
     return list(values)
 
 
-def load(model: str | os.PathLike[str] = "fast", device: str = "auto") -> Model:
-    """A shipped model, a run or a folder. `device` is "auto", "cpu", "cuda" or "mps"."""
-    folder: Path = home.model(model)
+def load(
+    model: str | os.PathLike[str] = "fast", device: str = "auto", *, thorough: bool = False
+) -> Model:
+    """A shipped model, a run or a folder, on "auto", "cpu", "cuda" or "mps".
+
+    `thorough` also runs the stages that a model keeps on demand: `fast`'s stacker and ranker.
+    """
+    folder = home.model(model)
     manifest = stored.manifest(folder)
-    parts = {entry: backends.load(folder / entry.folder, device) for entry in manifest.parts}
-    return assemble(manifest, parts, stored.seen(folder), device)
+    tuned = manifest.thorough if thorough else manifest.usual
+    used = [entry for entry in manifest.parts if tuned.uses(entry, manifest.recipe)]
+    parts = {entry: backends.load(folder / entry.folder, device) for entry in used}
+    return assemble(manifest, tuned, parts, stored.seen(folder), device)
 
 
 def assemble(
-    manifest: stored.Manifest, parts: Mapping[stored.Entry, Any], seen: Hashes, device: str
+    manifest: stored.Manifest,
+    tuned: stored.Tuned,
+    parts: Mapping[stored.Entry, Any],
+    seen: Hashes,
+    device: str,
 ) -> Model:
     detects = any(member.reader.sentiment_weight for member in manifest.recipe.members.values())
-    return Model(manifest, parts, seen, None if detects else load("fast", device))
+    return Model(manifest, tuned, parts, seen, None if detects else load("fast", device))

@@ -17,6 +17,9 @@ ModelOption = Annotated[
     str, typer.Option("--model", help="A shipped model, a run's name or a folder.")
 ]
 DeviceOption = Annotated[str, typer.Option("--device", help="auto, cpu, cuda or mps.")]
+ThoroughOption = Annotated[
+    bool, typer.Option("--thorough", help="Run fast's stacker and ranker too.")
+]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 

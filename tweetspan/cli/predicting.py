@@ -9,7 +9,15 @@ from typing import TYPE_CHECKING, Annotated, cast
 import typer
 
 import tweetspan
-from tweetspan.cli.output import DeviceOption, JsonOption, ModelOption, counting, inert, note
+from tweetspan.cli.output import (
+    DeviceOption,
+    JsonOption,
+    ModelOption,
+    ThoroughOption,
+    counting,
+    inert,
+    note,
+)
 from tweetspan.types import SENTIMENTS, Answer
 
 if TYPE_CHECKING:
@@ -28,12 +36,13 @@ def predict(
     ] = "words",
     model: ModelOption = "fast",
     device: DeviceOption = "auto",
+    thorough: ThoroughOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Find the words that carry one tweet's sentiment."""
     if text == "-":
         text = sys.stdin.read().removesuffix("\n")
-    [prediction] = tweetspan.load(model, device).predict(
+    [prediction] = tweetspan.load(model, device, thorough=thorough).predict(
         [text], [sentiment], answer=cast(Answer, answer)
     )
     if as_json:
@@ -59,6 +68,7 @@ def submit(
     out: Annotated[Path, typer.Option(help="The CSV to write.")],
     model: ModelOption = "fast",
     device: DeviceOption = "auto",
+    thorough: ThoroughOption = False,
 ) -> None:
     """Write a Kaggle submission: one row for every id, with the competition's shifted spans."""
     from tweetspan.files import submissions, tables
@@ -66,7 +76,7 @@ def submit(
     table = tables.read(file)
     ids, asked = submissions.ids(table), table.questions()
     submissions.check_destination(out, file)
-    loaded, spans = tweetspan.load(model, device), []
+    loaded, spans = tweetspan.load(model, device, thorough=thorough), []
     if unlabelled := sum(sentiment is None and bool(text.strip()) for text, sentiment in asked):
         note(f"Detecting the sentiment of {unlabelled:,} row(s) that have none.")
     with counting(len(asked)) as advance:
@@ -82,6 +92,7 @@ def evaluate(
     file: Annotated[Path, typer.Argument(help="A table with text, selected_text and sentiment.")],
     model: ModelOption = "fast",
     device: DeviceOption = "auto",
+    thorough: ThoroughOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Score a model on labelled tweets. Rows that it trained on stay out of the headline."""
@@ -89,7 +100,7 @@ def evaluate(
     from tweetspan.files import labelled
 
     rows = labelled.read(file)
-    loaded = tweetspan.load(model, device)
+    loaded = tweetspan.load(model, device, thorough=thorough)
     for message in rows.notes():
         note(message)
     with counting(len(rows.tweets)) as advance:

@@ -64,7 +64,7 @@ def train(
             chosen, files[0].tweets, files[1].tweets if valid else (), extra, name, device, workers
         )
         folder = run.train(order, bars)
-    for rows, estimate in runs.Results.read(folder / runs.RESULTS).stages[-1].jaccard.items():
+    for rows, estimate in runs.Results.read(folder / runs.RESULTS).headline().items():
         print(f"{runs.SETS[rows]}: Jaccard {estimate} on {estimate.rows:,} rows")
     print(f"Saved in {folder / 'model'}")
     print(f'Try it: tweetspan predict "what a lovely day" --model {folder.name}')

@@ -43,7 +43,11 @@ class Results(Record):
     answer: str
     rows: int  # trained on
     stages: list[StageResult]
+    usual: str  # the stage that answers unless `thorough` is asked for
     sentiment_accuracy: dict[str, Estimate]
+
+    def headline(self) -> dict[str, Estimate]:
+        return next(stage.jaccard for stage in self.stages if stage.name == self.usual)
 
 
 def predictions(run: Path, rows: str) -> Path:

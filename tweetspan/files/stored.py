@@ -64,14 +64,13 @@ class Entry(BaseModel):
     model_config = ConfigDict(frozen=True)
     role: Literal["reader", "stacker", "reranker"]
     name: schema.Name
-    fold: int = 0
+    fold: int | None = None  # the one that a reader did not train on
     seed: int = 0
 
     @property
     def folder(self) -> str:
-        return f"{self.role}-{self.name}" + (
-            f"-{self.fold}-{self.seed}" if self.role == "reader" else ""
-        )
+        fold = "" if self.fold is None else f"-fold{self.fold}"
+        return f"{self.role}-{self.name}{fold}" + (f"-seed{self.seed}" if self.seed else "")
 
 
 class Calibration(BaseModel):
@@ -82,6 +81,19 @@ class Calibration(BaseModel):
     confidence: dict[str, float] = {"expected_jaccard": 1.0}  # a linear map, with "constant"
 
 
+class Tuned(BaseModel):
+    """One way for a model to answer."""
+
+    model_config = ConfigDict(frozen=True)
+    decoder: schema.Decoder  # with any fitted weights
+    calibration: Calibration = Calibration()
+
+    def uses(self, entry: Entry, recipe: schema.Recipe) -> bool:
+        if entry.role == "reranker":
+            return recipe.rerankers[entry.name].score_name in self.decoder.scores
+        return entry.role == "reader" or entry.name in self.decoder.sources
+
+
 class Manifest(Record):
     name: str
     hash: Annotated[str, StringConstraints(max_length=64)] = ""  # of the parts' weights
@@ -89,8 +101,8 @@ class Manifest(Record):
     parts: list[Entry]
     shifted: bool  # whether its training labels had the competition's shift
     whole_neutral: float | None  # if neutral texts are answered whole, the Jaccard that scores
-    decoder: schema.Decoder  # the recipe's, with any fitted weights
-    calibration: Calibration = Calibration()
+    usual: Tuned
+    thorough: Tuned  # the same, unless the recipe keeps some stages for when they are asked for
 
 
 def manifest(folder: Path) -> Manifest:

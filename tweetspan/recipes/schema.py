@@ -18,6 +18,7 @@ class Section(BaseModel):
 class Data(Section):
     label_shift: Literal["auto", "on", "off"] = "auto"
     folds: Count = 1
+    refit: bool = False  # ship one reader trained on all the folds, not one for each
     holdout: float = Field(0.07, ge=0, le=0.5)
     max_rows: int = Field(0, ge=0)  # 0: all of them
     split_seed: int = Field(0, ge=0)
@@ -114,6 +115,7 @@ class Decoder(Section):
     temperature: float = Field(1.0, gt=0)
     fit_sources: bool = False
     fit_scores: bool = False
+    on_demand: bool = False  # the span head answers alone unless `thorough` is asked for
 
 
 class Recipe(Section):

@@ -46,6 +46,7 @@ def write(manifest: stored.Manifest, run: runs.Run, results: runs.Results, seen:
         "## Scores",
         "",
         f"Mean Jaccard of the `{results.answer}` answer on unseen rows, with 95% intervals.",
+        f"The stage `{results.usual}` gives the usual answer.",
         "Any blend weights were fitted on the held-out rows.",
         "",
         *(f"| {' | '.join(row)} |" for row in table),

@@ -19,15 +19,16 @@ _WHOLE = 0.9  # the Jaccard above which no model beats answering neutral tweets 
 
 @dataclass(frozen=True, slots=True)
 class Split:
+    rows: list[Tweet]  # those of every fold, in the file's order
     folds: list[list[Tweet]]
     holdout: list[Tweet]  # no part trains on these
     shifted: bool
     whole_neutral: float | None
 
-    def training_rows(self, fold: int) -> list[Tweet]:
-        """What the reader of this fold learns from. With one fold, that is all of it."""
-        others = [rows for index, rows in enumerate(self.folds) if index != fold] or self.folds
-        return [tweet for rows in others for tweet in rows]
+    def training_rows(self, fold: int | None) -> list[Tweet]:
+        if fold is None:
+            return self.rows
+        return [tweet for index, rows in enumerate(self.folds) if index != fold for tweet in rows]
 
 
 def split(tweets: Sequence[Tweet], settings: schema.Data, known: Hashes) -> Split:
@@ -46,10 +47,13 @@ def split(tweets: Sequence[Tweet], settings: schema.Data, known: Hashes) -> Spli
     familiar = np.isin(hashes.of_texts(texts), known)
     chosen = np.sort(np.lexsort((codes % 65521, familiar))[: settings.max_rows or None])
     folds: list[list[Tweet]] = [[] for _ in range(settings.folds)]
-    holdout: list[Tweet] = []
+    kept, holdout = [], []
     for row, code in zip(chosen, codes[chosen].tolist(), strict=True):
-        held = code / 2**64 < settings.holdout
-        (holdout if held else folds[code % settings.folds]).append(tweets[row])
+        if code / 2**64 < settings.holdout:
+            holdout.append(tweets[row])
+        else:
+            kept.append(tweets[row])
+            folds[code % settings.folds].append(tweets[row])
 
     smallest = min(sum(tweet.sentiment != "neutral" for tweet in rows) for rows in folds)
     if smallest < _LEAST:
@@ -57,7 +61,7 @@ def split(tweets: Sequence[Tweet], settings: schema.Data, known: Hashes) -> Spli
             f"Too few rows: each of the {settings.folds} fold(s) needs {_LEAST} positive or "
             f"negative tweets, and one has {smallest}. Add rows or lower data.folds."
         )
-    return Split(folds, holdout, shifted, whole if whole > _WHOLE else None)
+    return Split(kept, folds, holdout, shifted, whole if whole > _WHOLE else None)
 
 
 def digest(tweets: Sequence[Tweet]) -> str:

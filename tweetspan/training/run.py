@@ -19,7 +19,7 @@ from tweetspan.files import atomic, hashes, home, runs, stored, weights
 from tweetspan.models import devices
 from tweetspan.models.parts import Backbone
 from tweetspan.recipes import schema
-from tweetspan.training import card, data, scoring, second_level, stages, tuning, workers
+from tweetspan.training import card, data, scoring, second_level, stages, workers
 from tweetspan.training.loop import Step
 from tweetspan.training.progress import Progress
 from tweetspan.training.workbench import Workbench
@@ -60,10 +60,9 @@ def train(order: Order, progress: Progress) -> Path:
 
         progress.note("Fitting the blend and scoring the result.")
         ladder = scoring.levels(bench)
-        calibration = tuning.calibrate(bench, ladder[-1].decoder)
-        results = scoring.score(bench, ladder, calibration, order.valid, folder)
+        results = scoring.score(bench, ladder, order.valid, folder)
         atomic.write_text(folder / runs.RESULTS, results.to_json())
-        manifest = bench.model(ladder[-1].decoder, calibration=calibration).manifest
+        manifest = bench.manifest(ladder[results.usual], ladder[results.stages[-1].name])
         _publish(folder / "model", manifest.model_copy(update={"name": name}), bench, run, results)
     return home.run(name)
 
@@ -74,7 +73,7 @@ def _split(order: Order, progress: Progress) -> data.Split:
     # Fetches every backbone, so that a missing one stops the run now.
     known = np.concatenate([Backbone.find(encoder).seen() for encoder in encoders])
     split = data.split(order.tweets, recipe.data, known)
-    rows = [tweet.text for fold in split.folds for tweet in fold]
+    rows = [tweet.text for tweet in split.rows]
     labels = (
         "have the competition's shift, which is undone"
         if split.shifted

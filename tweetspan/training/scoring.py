@@ -1,158 +1,126 @@
 """Score a finished run stage by stage, and keep its predictions for analysis."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from tweetspan.files import atomic, hashes, runs, stored
-from tweetspan.files.stored import Calibration
 from tweetspan.recipes import schema
-from tweetspan.spans.metrics import bootstrap
+from tweetspan.spans.metrics import Estimate, bootstrap
 from tweetspan.training import tuning
 from tweetspan.training.workbench import Workbench
 from tweetspan.types import SENTIMENTS, Tweet
 
-
-@dataclass(frozen=True, slots=True)
-class Level:
-    """The model as it stands after one more stage."""
-
-    name: str
-    decoder: schema.Decoder
-
-    def uses(self, entry: stored.Entry, recipe: schema.Recipe) -> bool:
-        if entry.role == "reranker":
-            return recipe.rerankers[entry.name].score_name in self.decoder.scores
-        return entry.role == "reader" or entry.name in self.decoder.sources
+Ladder = dict[str, stored.Tuned]  # the model as it stands after each stage
 
 
-def levels(bench: Workbench) -> list[Level]:
+def levels(bench: Workbench) -> Ladder:
     """From the readers' span head alone up to the recipe's whole decoder, each tuned."""
     final = bench.recipe.decoder
-    unranked = {"scores": {final.propose: 1.0}}
-    heads = {
-        name: weight for name, weight in final.sources.items() if name in schema.READER_SOURCES
-    }
+    unranked = final.model_copy(update={"scores": {final.propose: 1.0}})
+    heads = {name: w for name, w in final.sources.items() if name in schema.READER_SOURCES}
     steps = {
-        "readers": final.model_copy(update=unranked | {"sources": {"span": 1.0}}),
-        "heads": final.model_copy(update=unranked | {"sources": heads or {"span": 1.0}}),
-        "stackers": final.model_copy(update=unranked),
+        "readers": unranked.model_copy(update={"sources": {"span": 1.0}}),
+        "heads": unranked.model_copy(update={"sources": heads or {"span": 1.0}}),
+        "stackers": unranked,
         "ranking": final,
     }
-    distinct: list[Level] = []
+    distinct: dict[str, schema.Decoder] = {}
     for name, decoder in steps.items():
-        if not distinct or decoder != distinct[-1].decoder:
-            distinct.append(Level(name, decoder))
-    return [replace(level, decoder=tuning.tune(bench, level.decoder)) for level in distinct]
+        if decoder not in distinct.values():
+            distinct[name] = decoder
+    return {name: tuning.tune(bench, decoder) for name, decoder in distinct.items()}
 
 
-def score(
-    bench: Workbench,
-    ladder: list[Level],
-    calibration: Calibration,
-    valid: Sequence[Tweet],
-    folder: Path,
-) -> runs.Results:
-    """Only rows that the scoring readers never saw are counted."""
-    second = [entry for entry in bench.stages if entry.role != "reader"]
-    first_level = [
-        level for level in ladder if not any(level.uses(e, bench.recipe) for e in second)
-    ]
-    folds = list(enumerate(bench.split.folds)) if len(bench.split.folds) > 1 else []
-    unseen = {
-        "holdout": _unseen(bench, bench.split.holdout, None),
-        "valid": _unseen(bench, valid, None),
-    }
-    sets = {
-        name: _rows(bench, ladder, calibration, tweets, None) for name, tweets in unseen.items()
-    }
-    sets["folds"] = [
-        row
-        for fold, tweets in folds
-        for row in _rows(
-            bench, first_level if fold else ladder, calibration, _unseen(bench, tweets, fold), fold
+def score(bench: Workbench, ladder: Ladder, valid: Sequence[Tweet], folder: Path) -> runs.Results:
+    """Only rows that the scoring parts never saw are counted."""
+    unseen = {"holdout": _unseen(bench, bench.split.holdout), "valid": _unseen(bench, valid)}
+    sets = {name: _rows(bench, ladder, tweets) for name, tweets in unseen.items()}
+    first_level = {name: way for name, way in ladder.items() if not _second_level(bench, way)}
+    sets["folds"] = []
+    for fold, tweets in enumerate(bench.split.folds if len(bench.split.folds) > 1 else []):
+        # Stackers and rerankers trained on every fold but the first.
+        sets["folds"] += _rows(
+            bench, first_level if fold else ladder, _unseen(bench, tweets, fold), fold
         )
-    ]
     for name, rows in sets.items():
-        atomic.write_text(
-            runs.predictions(folder, name), "".join(row.model_dump_json() + "\n" for row in rows)
-        )
+        lines = "".join(row.model_dump_json() + "\n" for row in rows)
+        atomic.write_text(runs.predictions(folder, name), lines)
 
     sets["fold"] = [row for row in sets.pop("folds") if row.fold == 0]
-    seconds = {
-        e: stored.Part.read(stage.part / stored.PART).seconds for e, stage in bench.stages.items()
-    }
-    stages = [
-        runs.StageResult(
-            name=level.name,
-            seconds=round(
-                sum(time for entry, time in seconds.items() if level.uses(entry, bench.recipe))
-            ),
-            jaccard={
-                name: bootstrap([row.stages[level.name] for row in rows])
-                for name, rows in sets.items()
-                if rows
-            },
-        )
-        for level in ladder
-    ]
-    model, accuracy = bench.model(ladder[-1].decoder), {}
-    for name, tweets in unseen.items():
+    stages = []
+    for level, way in ladder.items():
+        scores = {name: [row.stages[level] for row in rows] for name, rows in sets.items() if rows}
+        estimates = {name: bootstrap(values) for name, values in scores.items()}
+        stages.append(runs.StageResult(name=level, seconds=_seconds(bench, way), jaccard=estimates))
+    usual = stages[0 if bench.recipe.decoder.on_demand else -1].name
+    return runs.Results(
+        answer=bench.answer,
+        rows=len(bench.split.rows),
+        stages=stages,
+        usual=usual,
+        sentiment_accuracy=_detection(bench, ladder[usual], unseen),
+    )
+
+
+def _second_level(bench: Workbench, way: stored.Tuned) -> list[stored.Entry]:
+    return [e for e in bench.stages if e.role != "reader" and way.uses(e, bench.recipe)]
+
+
+def _seconds(bench: Workbench, way: stored.Tuned) -> int:
+    """A second-level part also costs the fold readers that it learnt from."""
+    needed = bench.stages if _second_level(bench, way) else bench.entries()
+    parts = (bench.stages[entry].part for entry in needed if way.uses(entry, bench.recipe))
+    return round(sum(stored.Part.read(part / stored.PART).seconds for part in parts))
+
+
+def _detection(
+    bench: Workbench, way: stored.Tuned, sets: dict[str, list[Tweet]]
+) -> dict[str, Estimate]:
+    model, accuracy = bench.model(way), {}
+    for name, tweets in sets.items():
         if tweets and not model.detector:
             detected = model.detect([tweet.text for tweet in tweets]).argmax(1)
             accuracy[name] = bootstrap(
-                [float(SENTIMENTS[i] == t.sentiment) for i, t in zip(detected, tweets, strict=True)]
+                1.0 * (detected == [SENTIMENTS.index(t.sentiment) for t in tweets])
             )
     bench.keep()
-    trained_on = sum(map(len, bench.split.folds))
-    return runs.Results(
-        answer=bench.answer, rows=trained_on, stages=stages, sentiment_accuracy=accuracy
-    )
+    return accuracy
 
 
-def _unseen(bench: Workbench, tweets: Sequence[Tweet], fold: int | None) -> list[Tweet]:
-    readers = [s for e, s in bench.stages.items() if e.role == "reader" and fold in (None, e.fold)]
-    seen = np.isin(
-        hashes.of_texts(t.text for t in tweets), np.concatenate([s.seen() for s in readers])
-    )
-    return [tweet for tweet, known in zip(tweets, seen, strict=True) if not known]
+def _unseen(bench: Workbench, tweets: Sequence[Tweet], fold: int | None = None) -> list[Tweet]:
+    readers = [bench.stages[entry] for entry in bench.entries(fold) if entry.role == "reader"]
+    known = np.concatenate([stage.seen() for stage in readers])
+    seen = np.isin(hashes.of_texts(tweet.text for tweet in tweets), known)
+    return [tweet for tweet, familiar in zip(tweets, seen, strict=True) if not familiar]
 
 
 def _rows(
-    bench: Workbench,
-    ladder: list[Level],
-    calibration: Calibration,
-    tweets: list[Tweet],
-    fold: int | None,
+    bench: Workbench, ladder: Ladder, tweets: list[Tweet], fold: int | None = None
 ) -> list[runs.Row]:
-    answers = {
-        level.name: tuning.predictions(bench, level.decoder, tweets, fold, calibration)
-        for level in ladder
-    }
+    answers = {level: bench.predict(way, tweets, fold) for level, way in ladder.items()}
+    codes, top = hashes.of_texts(tweet.text for tweet in tweets), list(ladder)[-1]
     rows = []
-    for index, (tweet, code) in enumerate(
-        zip(tweets, hashes.of_texts(t.text for t in tweets), strict=True)
-    ):
+    for index, tweet in enumerate(tweets):
         jaccards = {
-            name: tuning.candidate_jaccards(each[index], tweet) for name, each in answers.items()
+            level: tuning.candidate_jaccards(each[index], tweet) for level, each in answers.items()
         }
-        last = answers[ladder[-1].name][index]
+        last = answers[top][index]
         rows.append(
             runs.Row(
-                text=f"{code:016x}",
+                text=f"{codes[index]:016x}",
                 fold=fold,
                 sentiment=tweet.sentiment,
                 label=tweet.span,
-                stage=ladder[-1].name,
+                stage=top,
                 confidence=round(last.confidence, 4),
                 candidates=[
                     (c.start, c.end, {k: round(v, 4) for k, v in c.scores.items()})
                     for c in last.candidates
                 ],
-                jaccards=jaccards[ladder[-1].name],
-                stages={name: values[0] for name, values in jaccards.items()},
+                jaccards=jaccards[top],
+                stages={level: values[0] for level, values in jaccards.items()},
             )
         )
     return rows

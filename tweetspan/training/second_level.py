@@ -41,7 +41,7 @@ def pseudo_labelled(
     rows = list(compress(unlabelled, fresh))
     texts, sentiments = [text for text, _ in rows], [sentiment for _, sentiment in rows]
     result: dict[stored.Entry, ReaderJob] = {}
-    for fold in range(len(bench.split.folds)):
+    for fold in {entry.fold for entry in jobs}:
         model = bench.model(schema.Decoder(), fold)
         extra = [
             Tweet(p.text, p.sentiment, (p.start, p.end))
@@ -133,7 +133,7 @@ def _judged_candidates(
 
 
 def _inputs(bench: Workbench) -> list[str]:
-    readers = [stage.folder.name for entry, stage in bench.stages.items() if entry.role == "reader"]
+    readers = [stage.folder.name for entry, stage in bench.stages.items() if entry.fold is not None]
     return [*readers, *map(data.digest, bench.split.folds)]
 
 

@@ -4,6 +4,7 @@ stage is never repeated, by this run or any other, and an interrupted one carrie
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -133,16 +134,17 @@ class ReaderJob:
 
 
 def reader_jobs(recipe: schema.Recipe, split: data.Split) -> dict[stored.Entry, ReaderJob]:
+    folds: list[int | None] = [*range(recipe.data.folds)] if recipe.data.folds > 1 else []
+    if recipe.data.refit or not folds:
+        folds.append(None)
     jobs = {}
-    for name, member in recipe.members.items():
-        for fold in range(recipe.data.folds):
-            for seed in range(member.seeds):
-                fitting = member.fit.model_copy(
-                    update={"seed": member.fit.seed + 100 * seed + fold}
-                )
-                entry = stored.Entry(role="reader", name=name, fold=fold, seed=seed)
-                one = schema.Member(reader=member.reader, fit=fitting)
-                jobs[entry] = ReaderJob(
-                    one, split.training_rows(fold), split.shifted, bool(split.whole_neutral)
-                )
+    for (name, member), fold in product(recipe.members.items(), folds):
+        rows = split.training_rows(fold)
+        for seed in range(member.seeds):
+            fitting = member.fit.model_copy(
+                update={"seed": member.fit.seed + 100 * seed + (fold or 0)}
+            )
+            entry = stored.Entry(role="reader", name=name, fold=fold, seed=seed)
+            one = schema.Member(reader=member.reader, fit=fitting)
+            jobs[entry] = ReaderJob(one, rows, split.shifted, bool(split.whole_neutral))
     return jobs

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tweetspan.files.stored import Calibration
+from tweetspan.files.stored import Calibration, Tuned
 from tweetspan.recipes import schema
 from tweetspan.spans.decode import POOL
 from tweetspan.spans.evidence import softmax
@@ -17,20 +17,18 @@ _LEAST = 200  # held-out rows; with fewer, the recipe's own numbers are the safe
 _RIDGE = 0.02
 
 
-def tune(bench: Workbench, decoder: schema.Decoder) -> schema.Decoder:
-    if len(bench.split.holdout) < _LEAST:
-        return decoder
+def tune(bench: Workbench, decoder: schema.Decoder) -> Tuned:
+    if len(bench.split.holdout) < _LEAST or not _asked(bench):
+        return Tuned(decoder=decoder)
     if decoder.fit_sources and len(decoder.sources) > 1:
         decoder = decoder.model_copy(update={"sources": _source_weights(bench, decoder)})
     if decoder.fit_scores and len(decoder.scores) > 1:
         decoder = decoder.model_copy(update={"scores": _score_weights(bench, decoder)})
-    return decoder
+    return Tuned(decoder=decoder, calibration=_calibrate(bench, decoder))
 
 
-def calibrate(bench: Workbench, decoder: schema.Decoder) -> Calibration:
-    tweets = bench.split.holdout
-    if len(tweets) < _LEAST or not (answered := _answered(bench, decoder)):
-        return Calibration()
+def _calibrate(bench: Workbench, decoder: schema.Decoder) -> Calibration:
+    tweets, answered = bench.split.holdout, _answered(bench, decoder)
     names = ["expected_jaccard", "score", "constant"]
     features = [[p.candidates[0].scores.get(name, 1.0) for name in names] for p, _ in answered]
     weights = np.linalg.lstsq(features, [jaccards[0] for _, jaccards in answered])[0]
@@ -51,29 +49,18 @@ def candidate_jaccards(prediction: Prediction, tweet: Tweet) -> list[float]:
     return [jaccard(c.selected_text, tweet.text[slice(*tweet.span)]) for c in prediction.candidates]
 
 
-def predictions(
-    bench: Workbench,
-    decoder: schema.Decoder,
-    tweets: Sequence[Tweet],
-    fold: int | None = None,
-    calibration: Calibration | None = None,
-) -> list[Prediction]:
-    model = bench.model(decoder, fold, calibration)
-    result = model.predict(
-        [t.text for t in tweets], [t.sentiment for t in tweets], answer=bench.answer
-    )
-    bench.keep()
-    return result
+def _asked(bench: Workbench) -> list[Tweet]:
+    """The held-out rows that the networks answer."""
+    return [
+        t for t in bench.split.holdout if t.sentiment != "neutral" or not bench.split.whole_neutral
+    ]
 
 
 def _answered(bench: Workbench, decoder: schema.Decoder) -> list[tuple[Prediction, list[float]]]:
-    """The held-out rows that the networks answer, with each candidate's Jaccard."""
-    tweets = [
-        t for t in bench.split.holdout if t.sentiment != "neutral" or not bench.split.whole_neutral
-    ]
+    tweets = _asked(bench)
     return [
         (p, candidate_jaccards(p, t))
-        for p, t in zip(predictions(bench, decoder, tweets), tweets, strict=True)
+        for p, t in zip(bench.predict(decoder, tweets), tweets, strict=True)
     ]
 
 

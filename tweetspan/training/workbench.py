@@ -20,7 +20,7 @@ from tweetspan.recipes import schema
 from tweetspan.spans.evidence import Reading
 from tweetspan.training.data import Split
 from tweetspan.training.stages import Stage
-from tweetspan.types import Answer, Tweet
+from tweetspan.types import Answer, Prediction, Tweet
 
 _OUTPUTS = "outputs.safetensors"
 
@@ -44,26 +44,36 @@ class Workbench:
     def seen(self) -> Hashes:
         return np.unique(np.concatenate([stage.seen() for stage in self.stages.values()]))
 
-    def model(
-        self,
-        decoder: schema.Decoder,
-        fold: int | None = None,
-        calibration: stored.Calibration | None = None,
-    ) -> Model:
-        """With a fold, only the readers that did not train on it."""
-        entries = [e for e in self.stages if e.role != "reader" or fold in (None, e.fold)]
-        manifest = stored.Manifest(
+    def entries(self, fold: int | None = None) -> list[stored.Entry]:
+        """The parts that ship. With a fold, the readers are those that did not train on it."""
+        every_fold = fold is None and not self.recipe.data.refit
+        return [e for e in self.stages if e.role != "reader" or every_fold or e.fold == fold]
+
+    def manifest(self, usual: stored.Tuned, thorough: stored.Tuned) -> stored.Manifest:
+        return stored.Manifest(
             name=self.recipe.name,
             recipe=self.recipe,
-            parts=entries,
+            parts=self.entries(),
             shifted=self.split.shifted,
             whole_neutral=self.split.whole_neutral,
-            decoder=decoder,
-            calibration=calibration or stored.Calibration(),
+            usual=usual,
+            thorough=thorough,
         )
+
+    def model(self, way: stored.Tuned | schema.Decoder, fold: int | None = None) -> Model:
+        tuned = way if isinstance(way, stored.Tuned) else stored.Tuned(decoder=way)
+        parts = {e: self._memo(e) for e in self.entries(fold) if tuned.uses(e, self.recipe)}
         return pipeline.assemble(
-            manifest, {e: self._memo(e) for e in entries}, self.seen(), self.device
+            self.manifest(tuned, tuned), tuned, parts, self.seen(), self.device
         )
+
+    def predict(
+        self, way: stored.Tuned | schema.Decoder, tweets: Sequence[Tweet], fold: int | None = None
+    ) -> list[Prediction]:
+        texts, sentiments = [t.text for t in tweets], [t.sentiment for t in tweets]
+        result = self.model(way, fold).predict(texts, sentiments, answer=self.answer)
+        self.keep()
+        return result
 
     def second_level_rows(
         self, decoder: schema.Decoder
