@@ -46,6 +46,15 @@ def test_files_as_people_save_them(tmp_path, content):
     assert [[i, *q] for i, q in zip(table.column("id"), table.questions(), strict=True)] == ROWS
 
 
+def test_mojibake_in_utf8_is_not_decoded_again(tmp_path):
+    assert read(tmp_path, "text\nitï¿½s fine\n".encode()).column("text") == ["itï¿½s fine"]
+
+
+def test_only_a_padded_header_makes_leading_spaces_padding(tmp_path):
+    assert read(tmp_path, b'id, text\n1, "well, no"\n').column("text") == ["well, no"]
+    assert read(tmp_path, b"id,text\n1, well\n").column("text") == [" well"]
+
+
 def test_one_column_is_not_split(tmp_path):
     assert read(tmp_path, b"text\nfine; really\na|b\n").column("text") == ["fine; really", "a|b"]
 
@@ -70,6 +79,7 @@ def test_any_text_comes_back(tmp_path_factory, cells, separator):
         (b"a,b\n1,2\n", "column named 'text'"),
         (b'id,text\n1,fine\n2,"cut of', "line 3: a quotation mark"),
         (b"id,text\n1,well, no\n", "line 2: 3 cells under 2"),
+        (b"id,text\n1,two\nlines\n", "line 3: 1 cells under 2"),
         (b"text,Text\na,b\n", "two columns"),
         (b"text,sentiment\nhi,5\n", "line 2: Unknown sentiment '5'"),
         (b"text\n" + b"a" * 25_001, "line 2: This text has 25,001"),

@@ -5,6 +5,7 @@ import io
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from charset_normalizer import from_bytes
@@ -68,33 +69,40 @@ class Table:
 def read(path: Path) -> Table:
     text = _decode(path)
     csv.field_size_limit(MAX_BYTES)
-    separator, title_rows = _layout(text, path.name)
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, strict=True)
-    records, lines, line = [], [], 1
+    separator, title_rows, header = _layout(text, path.name)
+    # "id, text" pads its cells too. Otherwise a leading space is part of the text.
+    padded = len(header) > 1 and all(name.startswith(" ") for name in header[1:])
+    reader = csv.reader(
+        io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=padded, strict=True
+    )
+    table, line = Table(path.name, [], [], []), 1
     try:
-        for record in reader:
-            records.append(record)
-            lines.append(line)
+        for index, record in enumerate(reader):
+            if index == title_rows:
+                table.header.extend(name.strip() for name in record)
+            elif index > title_rows and any(cell.strip() for cell in record):
+                table.rows.append(_fit(record, table, line, separator))
+                table.lines.append(line)
             line = reader.line_num + 1
     except csv.Error:
         raise TweetspanError(
-            f"{path.name}, line {line}: a quotation mark is not closed. The file may be cut off."
+            f"{path.name}, line {line}: a quotation mark is out of place, or the file is cut off."
         ) from None
-
-    header = [name.strip() for name in records[title_rows]]
-    table = Table(path.name, header, [], [])
-    for record, line in zip(records[title_rows + 1 :], lines[title_rows + 1 :], strict=True):
-        if any(cell.strip() for cell in record[len(header) :]):
-            raise TweetspanError(
-                f"{path.name}, line {line}: {len(record)} cells under {len(header)} column names. "
-                f"Put quotation marks around any text that holds {separator!r}."
-            )
-        if any(cell.strip() for cell in record):
-            table.rows.append(record + [""] * (len(header) - len(record)))
-            table.lines.append(line)
     if not table.rows:
         raise TweetspanError(f"{path.name} has column names but no rows.")
     return table
+
+
+def _fit(record: list[str], table: Table, line: int, separator: str) -> list[str]:
+    """One cell for each column. Spreadsheets add empty cells at the end of a row, or drop them."""
+    width = len(table.header)
+    lost_text = any(_plain(name) in NAMES["text"] for name in table.header[len(record) :])
+    if lost_text or any(cell.strip() for cell in record[width:]):
+        raise TweetspanError(
+            f"{table.name}, line {line}: {len(record)} cells under {width} column names. "
+            f"Put quotation marks around any text that holds {separator!r} or a line break."
+        )
+    return record + [""] * (width - len(record))
 
 
 def _decode(path: Path) -> str:
@@ -112,21 +120,21 @@ def _decode(path: Path) -> str:
     return text
 
 
-def _layout(text: str, name: str) -> tuple[str, int]:
-    """The separator, and how many rows lie above the header: the row that names the most roles."""
-    best, layout = 0, (",", 0)
+def _layout(text: str, name: str) -> tuple[str, int, list[str]]:
+    """The separator, and the header's place and cells: the first row that names the most roles."""
+    found = []
     for separator in _SEPARATORS:
         top = csv.reader(io.StringIO(text[:100_000], newline=None), delimiter=separator)
-        for index, record in zip(range(_TITLE_ROWS), top, strict=False):
+        for index, record in enumerate(islice(top, _TITLE_ROWS)):
             roles = [role for role, names in NAMES.items() if set(names) & set(map(_plain, record))]
-            if "text" in roles and len(roles) > best:
-                best, layout = len(roles), (separator, index)
-    if not best:
+            if "text" in roles:
+                found.append(((len(roles), -index, len(record)), (separator, index, record)))
+    if not found:
         first = text.strip().splitlines()[0]
         raise TweetspanError(
             f"{name} needs a header row with a column named 'text'. It starts: {first!r:.80}"
         )
-    return layout
+    return max(found, key=lambda option: option[0])[1]
 
 
 def _plain(name: str) -> str:

@@ -4,6 +4,7 @@ The graph mirrors `reader.Reader`, and a test holds the two together. Activation
 a scale for each token, so an answer never depends on the rest of its batch.
 """
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -41,6 +42,8 @@ class OnnxReader:
         self._aligner = Aligner(stored.tokenizer(folder))
         self._weights = weights.load(folder / stored.WEIGHTS)
         options = onnxruntime.SessionOptions()
+        threads = os.environ.get("OMP_NUM_THREADS", "")  # as torch obeys it
+        options.intra_op_num_threads = int(threads) if threads.isdecimal() else 0
         options.add_session_config_entry(
             "session.x64quantprecision", "1"
         )  # int8 overflows without VNNI
