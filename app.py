@@ -12,6 +12,11 @@ EXAMPLES = {
     "Emoji": "tickets for Saturday just arrived 😍🎉 https://example.com/tour",
     "Stray spaces": "  back from the coast.  what a wonderful weekend that was",
 }
+SIGNPOSTS = """<div class="ts-signposts ts-quiet">
+<div><b>Analyst</b> <code>tweetspan submit tweets.csv --out spans.csv</code> does a whole file.
+</div><div><b>Engineer</b> <code>tweetspan evaluate labelled.csv</code> scores a model.
+Runs shows where yours go wrong.</div>
+<div><b>Student</b> Press Train in the sidebar, and watch a model learn under Runs.</div></div>"""
 
 
 def use_example() -> None:
@@ -87,8 +92,4 @@ with shell.page("Which words carry the feeling?", "Type a tweet. The answer foll
         )
     show_answer(text, sentiment, answer)
 
-    shell.signposts(
-        ("Analyst", "tweetspan submit tweets.csv --out spans.csv", "finds the span of every row."),
-        ("Engineer", "tweetspan evaluate labelled.csv", "scores a model on your labels."),
-        ("Student", "tweetspan recipes list", "names the winning methods, ready to train."),
-    )
+    st.html(SIGNPOSTS)

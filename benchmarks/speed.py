@@ -4,6 +4,7 @@ python benchmarks/speed.py valid.csv
 """
 
 import argparse
+import os
 import platform
 import subprocess
 import sys
@@ -21,7 +22,10 @@ from onnxruntime.quantization import QuantType, quantize_dynamic
 from streamlit.testing.v1 import AppTest
 
 import tweetspan
+from tweetspan import recipes
 from tweetspan.files import home, labelled
+from tweetspan.jobs.job import ACTIVE, Job
+from tweetspan.training.order import Order
 from tweetspan.types import Tweet
 
 Predict = Callable[[list[str], list[str]], object]
@@ -81,7 +85,21 @@ def page(model: str, tweets: Sequence[Tweet]) -> float:
     app.query_params["model"] = model
     app.run()
     assert app.selectbox(key="model").value == model
-    return median(seconds(app.text_input(key="text").set_value(t.text).run) for t in tweets[:9])
+    return median(seconds(app.text_input(key="text").set_value(t.text).run) for t in tweets[:15])
+
+
+def while_training(data: Path, tweets: Sequence[Tweet]) -> dict[str, float]:
+    """The page's answer time for each model, while a job trains the ensemble's readers."""
+    order = Order.read(recipes.load("ensemble"), data)
+    job = Job(order.folder)
+    job.start(order.arguments(), prepare=order.freeze)
+    try:
+        while not job.state().share:
+            assert job.state().status in ACTIVE, job.log_tail()
+            time.sleep(0.5)
+        return {name: page(name, tweets) for name in home.shipped()}
+    finally:
+        job.cancel()
 
 
 def main() -> None:
@@ -95,6 +113,7 @@ def main() -> None:
     tweets = [tweet for tweet in rows if tweet.sentiment != "neutral"][: options.tweets + 28]
 
     with tempfile.TemporaryDirectory() as scratch:
+        os.environ["TWEETSPAN_HOME"] = scratch
         ways = {
             "RoBERTa-base, stock fp32": stock.plain(),
             "RoBERTa-base, int8 on ONNX Runtime": tuned(Path(scratch)),
@@ -125,13 +144,15 @@ def main() -> None:
             ),
             f"`tweetspan evaluate`, {len(rows):,} rows": command(*cli, "evaluate", options.file),
         }
-        times |= {
-            f"The page's answer to a new tweet, `{name}`": page(name, tweets)
-            for name in home.shipped()
-        }
         print("\n| | Seconds |\n|---|--:|")
         for name, value in times.items():
             print(f"| {name} | {value:.2f} |")
+
+        idle = {name: page(name, tweets) for name in home.shipped()}
+        busy = while_training(options.file, tweets)
+        print("\n| The page's answer to a new tweet | Idle | While a run trains |\n|---|--:|--:|")
+        for name, value in idle.items():
+            print(f"| `{name}` | {1000 * value:.0f} ms | {1000 * busy[name]:.0f} ms |")
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from tweetspan import recipes
 from tweetspan.spans.shift import shift
+from tweetspan.training.order import Order
 from tweetspan.types import Tweet
 
 FEELINGS = {
@@ -174,6 +175,9 @@ class Silent:
     def note(self, message):
         self.notes.append(message)
 
+    def plan(self, costs):
+        pass
+
     def step(self, stage, step):
         self.stages.append(stage)
 
@@ -182,4 +186,4 @@ def train(name, backbone, tweets, /, *overrides, progress=None, **order):
     from tweetspan.training import run
 
     recipe = recipes.load(name, "smoke", [*tiny_settings(name, backbone), *overrides])
-    return run.train(run.Order(recipe, tweets, **{"device": "cpu"} | order), progress or Silent())
+    return run.train(Order(recipe, tweets, **{"device": "cpu"} | order), progress or Silent())

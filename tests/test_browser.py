@@ -18,7 +18,7 @@ from tweetspan.files.home import BUNDLE, shipped
 CHROMIUM = next(
     filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
 )
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
@@ -31,6 +31,7 @@ def serve(command, folder, port):
     (folder / ".streamlit").mkdir()
     (folder / ".streamlit/config.toml").write_text("[browser]\ngatherUsageStats = true\n")
     environment = {**os.environ, "HF_HOME": str(folder), "STREAMLIT_SERVER_HEADLESS": "true"}
+    environment["TWEETSPAN_HOME"] = str(folder / "home")
     with subprocess.Popen(
         [sys.executable, "-m", *command, str(port)], cwd=folder, env=environment
     ) as process:
@@ -136,6 +137,37 @@ def test_a_link_starts_no_download_and_a_failed_one_names_fast(page):
     expect(page.get_by_test_id("stAlert")).to_contain_text("needs a download")
     page.get_by_role("button", name="Download").click()
     expect(page.get_by_test_id("stAlert").last).to_contain_text("use 'fast', which works offline")
+
+
+def test_train_from_the_sidebar_reload_and_predict_with_it(page):
+    page.goto("/")
+    page.get_by_role("button", name="Train", exact=False).last.dblclick()
+    expect(page.get_by_role("button", name="Cancel")).to_have_count(1)
+    page.goto("/runs")
+    page.get_by_role("button", name="Predict with it").wait_for(timeout=180_000)
+    expect(page.locator(".js-plotly-plot")).to_have_count(3)
+    name = page.get_by_role("combobox", name="Run").input_value()
+    assert name.startswith("fast-smoke-")
+
+    page.get_by_role("radio", name="Analyse this run").click()
+    expect(page.locator(".ts-pair mark").first).to_be_visible()
+    page.get_by_role("button", name="Predict with it").click()
+    expect(span(page)).to_contain_text("awful")
+    expect(page.get_by_role("combobox", name="Model")).to_have_value(name)
+
+    page.get_by_role("link", name="Runs").click()
+    page.get_by_role("button", name="Delete").click()
+    page.get_by_role("button", name="Delete for good").click()
+    expect(page.get_by_test_id("stAlert")).to_contain_text("No runs yet")  # so there was only one
+
+
+def test_the_data_page_keeps_a_copy_and_explains_a_failed_download(page, train_csv):
+    page.goto("/data")
+    page.get_by_role("button", name="Download train.csv").click()
+    expect(page.get_by_test_id("stAlert")).to_contain_text("Get it from Kaggle")
+    page.locator("input[type=file]").set_input_files(train_csv)
+    page.get_by_role("button", name="Keep this upload").click()
+    expect(page.get_by_test_id("stAlert")).to_contain_text("240 labelled tweets are ready")
 
 
 def handshake(port, host):

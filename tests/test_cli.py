@@ -37,7 +37,9 @@ def test_a_tweet_cannot_drive_the_terminal(run):
         (["train", "first", "--set", "data.folds=1"], "data.folds must be 2 or more"),
         (["train", "fast", "--name", "../out"], "letters, digits"),
         (["train", "fast", "--name", "fast"], "shipped model"),
-        (["train", "fast"], "--data"),
+        (["train", "fast"], "tweetspan download data"),
+        (["runs", "show", "../.."], "Unknown run"),
+        (["download", "everything"], "data, fast"),
         (["evaluate", "absent.csv"], "no file absent.csv"),
     ],
 )
@@ -118,7 +120,10 @@ def test_a_shown_recipe_reads_back_the_same(run, tmp_path, name, size):
     (copy := tmp_path / f"{name}.toml").write_text(
         run("recipes", "show", name, "--size", size).stdout
     )
-    assert recipes.load(str(copy), size) == recipes.load(name, size)
+    assert (
+        recipes.load(str(copy), size).model_dump_json()
+        == recipes.load(name, size).model_dump_json()
+    )
     assert name in run("recipes", "list").stdout
 
 

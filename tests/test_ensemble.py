@@ -122,7 +122,7 @@ def test_the_baseline_borrows_detection_from_fast(backbones, fast):
 def test_no_second_level_input_comes_from_a_model_that_saw_its_row(home, backbones, monkeypatch):
     """Follows what each reader trains on, through its teachers too, and what it is then asked."""
     learnt, asked, purpose = {}, [], []
-    run_job, part = stages.ReaderJob.run, Workbench._memo
+    run_job, part, train_stage = stages.ReaderJob.run, Workbench._memo, second_level.train
 
     def watched_job(job, *arguments):
         learnt[job.stage()] = {t.text for t in job.tweets}.union(
@@ -139,19 +139,14 @@ def test_no_second_level_input_comes_from_a_model_that_saw_its_row(home, backbon
 
         return read if entry.role == "reader" else part(bench, entry)
 
-    def watched(name, original):
-        def stage(*arguments):
-            purpose.append(name)
-            result = original(*arguments)
-            purpose.clear()
-            return result
-
-        return stage
+    def watched_stage(stage, *arguments):
+        purpose.append(stage.folder.name.split("-")[0])
+        train_stage(stage, *arguments)
+        purpose.clear()
 
     monkeypatch.setattr(stages.ReaderJob, "run", watched_job)
     monkeypatch.setattr(Workbench, "_memo", watched_part)
-    for name in "stacker", "reranker":
-        monkeypatch.setattr(second_level, name, watched(name, getattr(second_level, name)))
+    monkeypatch.setattr(second_level, "train", watched_stage)
     unlabelled = [
         (t.text, t.sentiment) for t in FRESH + TWEETS
     ]  # the labelled rows try to sneak in

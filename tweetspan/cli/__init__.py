@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import tweetspan
-from tweetspan.cli import app, predicting, training
+from tweetspan.cli import app, predicting, runs, training
 from tweetspan.cli.output import note
 from tweetspan.errors import TweetspanError
 
@@ -17,9 +17,17 @@ commands = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in app.app, predicting.predict, predicting.submit, predicting.evaluate, training.train:
+for command in (
+    app.app,
+    predicting.predict,
+    predicting.submit,
+    predicting.evaluate,
+    training.train,
+    runs.download,
+):
     commands.command()(command)
 commands.add_typer(training.recipe_commands, name="recipes")
+commands.add_typer(runs.commands, name="runs")
 
 
 @commands.callback(invoke_without_command=True)

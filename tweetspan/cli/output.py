@@ -2,7 +2,7 @@
 
 import sys
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,7 +11,7 @@ import typer
 if TYPE_CHECKING:
     from rich.progress import TaskID
 
-    from tweetspan.training.loop import Step
+    from tweetspan.training.progress import Step
 
 ModelOption = Annotated[
     str, typer.Option("--model", help="A shipped model, a run's name or a folder.")
@@ -47,6 +47,9 @@ class Bars:
     def note(self, message: str) -> None:
         note(message)
 
+    def plan(self, costs: Mapping[str, float]) -> None:
+        pass  # bars appear as their stages begin
+
     def step(self, stage: str, step: "Step") -> None:
         if not self.live.disable:
             if stage not in self._tasks:
@@ -54,7 +57,7 @@ class Bars:
                     stage, total=step.total, completed=step.done
                 )
             self.live.update(self._tasks[stage], completed=step.done)
-        elif step.done * 10 // step.total > (step.done - 1) * 10 // step.total:
+        elif step.ends_a_tenth:
             note(f"{stage}: step {step.done} of {step.total}, loss {sum(step.losses.values()):.3f}")
 
 

@@ -1,5 +1,6 @@
 """`tweetspan train` and `tweetspan recipes`."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -25,7 +26,11 @@ def train(
     recipe: RecipeArgument,
     size: SizeOption = "cpu",
     data: Annotated[
-        Path | None, typer.Option(help="A table with text, selected_text and sentiment.")
+        Path | None,
+        typer.Option(
+            help="A table with text, selected_text and sentiment. Default: the built-in sample at "
+            "smoke size, and otherwise the downloaded competition data."
+        ),
     ] = None,
     valid: Annotated[
         Path | None, typer.Option(help="Labelled rows to report on. Nothing is fitted to them.")
@@ -42,30 +47,42 @@ def train(
 ) -> None:
     """Train a model. Run the same command again to resume."""
     from tweetspan import recipes
-    from tweetspan.files import home, labelled, runs, tables
+    from tweetspan.files import datasets, home
+    from tweetspan.jobs import describe, job, worker
+    from tweetspan.training.order import Order
 
     chosen = recipes.load(recipe, size, overrides or ())
     if name is not None:
         home.run(name)
     if data is None:
-        raise TweetspanError(
-            "Name the training data with --data: a CSV with text, selected_text and sentiment."
-        )
-    files = [labelled.read(path) for path in (data, valid) if path]
-    for message in (message for file in files for message in file.notes()):
+        data = datasets.SAMPLE if size == "smoke" else datasets.competition()
+        if not data.exists():
+            raise TweetspanError(
+                "Name the data with --data, or get the competition's: tweetspan download data"
+            )
+        note("Training on the built-in sample." if size == "smoke" else f"Training on {data}.")
+    order = Order.read(chosen, data, valid, unlabelled, name, device, workers)
+    for message in order.notes:
         note(message)
-    extra = tables.read(unlabelled).questions() if unlabelled else []
+    order.check()
 
-    from tweetspan.training import run
+    bars, folder = Bars(), order.folder
+    tracked = (
+        worker.working(job.Job(folder), order.arguments(), device, bars)
+        if order.leads
+        else nullcontext(bars)
+    )
+    if (folder / "model").exists() and job.Job(folder).state().status == "done":
+        note(f"The run {folder.name} has already finished.")
+    else:
+        with bars.live, tracked as progress:
+            if order.leads:
+                order.freeze()  # before the slow import, so that it can be resumed from any moment
+            from tweetspan.training import run
 
-    bars = Bars()
-    with bars.live:
-        order = run.Order(
-            chosen, files[0].tweets, files[1].tweets if valid else (), extra, name, device, workers
-        )
-        folder = run.train(order, bars)
-    for rows, estimate in runs.Results.read(folder / runs.RESULTS).headline().items():
-        print(f"{runs.SETS[rows]}: Jaccard {estimate} on {estimate.rows:,} rows")
+            run.train(order, progress)
+    for rows, estimate in describe.scores(job.Job(folder)).items():
+        print(f"{rows}: Jaccard {estimate} on {estimate.rows:,} rows")
     print(f"Saved in {folder / 'model'}")
     print(f'Try it: tweetspan predict "what a lovely day" --model {folder.name}')
 

@@ -1,10 +1,15 @@
 """Find a pretrained encoder's folder, downloading it from the Hugging Face hub if need be."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+
+import numpy as np
 
 from tweetspan.errors import TweetspanError, first_line
 from tweetspan.files import home, stored
+from tweetspan.files.hashes import Hashes
 
 _FILES = ["*.json", "*.txt", "*.model", "model*.safetensors"]
 _IGNORED = ["*/*"]  # ONNX and OpenVINO exports
@@ -44,19 +49,41 @@ def missing(manifest: stored.Manifest, folder: Path) -> list[tuple[str, str]]:
     return [backbone for backbone in needed if not on_disk(*backbone)]
 
 
+def seen(name: str) -> Hashes:
+    """The texts that a backbone was fine-tuned on, if it is a tweetspan model."""
+    folder = home.find_model(name)
+    return stored.seen(folder) if folder else np.array([], np.uint64)
+
+
+def check(name: str, revision: str) -> None:
+    """That a backbone is here or can be downloaded, at the cost of its configuration alone."""
+    if not on_disk(name, revision):
+        from huggingface_hub import hf_hub_download
+
+        with _downloading(name):
+            hf_hub_download(name, "config.json", revision=revision, force_download=True)
+
+
 def fetch(name: str, revision: str) -> Path:
     if folder := on_disk(name, revision):
         return folder
     from huggingface_hub import snapshot_download
 
+    check(name, revision)
     print(f"Downloading {name} from the Hugging Face hub. This happens once.", file=sys.stderr)
-    try:
+    with _downloading(name):
         return Path(
             snapshot_download(
                 name, revision=revision, allow_patterns=_FILES, ignore_patterns=_IGNORED
             )
         )
-    except (OSError, ValueError, RuntimeError) as error:
+
+
+@contextmanager
+def _downloading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # the hub's client lets its HTTP library's own errors through
         raise TweetspanError(
             f"Could not download the backbone {name!r} ({first_line(error).rstrip('.')}). "
             "Check its name and the network, or use 'fast', which works offline."

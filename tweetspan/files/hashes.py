@@ -19,8 +19,12 @@ def of_texts(texts: Iterable[str], seed: int = 0) -> Hashes:
     return np.frombuffer(b"".join(digests), "<u8")
 
 
+def of_bytes(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
 def of_values(*values: object) -> str:
-    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:16]
+    return of_bytes(json.dumps(values, sort_keys=True).encode())
 
 
 def of_files(paths: Iterable[Path]) -> str:

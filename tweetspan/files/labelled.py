@@ -24,7 +24,10 @@ class Labelled:
 
 
 def read(path: Path) -> Labelled:
-    table = tables.read(path)
+    return of(tables.read(path))
+
+
+def of(table: tables.Table) -> Labelled:
     columns = [table.column(role) for role in ("text", "span", "sentiment")]
     ids = table.find("id") or [""] * len(table.rows)
     tweets, skipped, met = [], defaultdict(list), set()

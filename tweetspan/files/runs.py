@@ -1,6 +1,9 @@
 """What a training run keeps beside its model. docs/models.md describes the files."""
 
+import json
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -10,6 +13,8 @@ from tweetspan.spans.metrics import Estimate
 
 RUN, RESULTS, HISTORY = "run.json", "results.json", "history.jsonl"
 SETS = {"fold": "Out of fold", "holdout": "Held out", "valid": "Validation"}
+
+Logged = dict[str, Any]  # a line of the history
 
 
 class Run(Record):
@@ -48,6 +53,16 @@ class Results(Record):
 
     def headline(self) -> dict[str, Estimate]:
         return next(stage.jaccard for stage in self.stages if stage.name == self.usual)
+
+
+def read_history(run: Path) -> dict[str, list[Logged]]:
+    """Each stage's steps. A repeated step counts once, and a torn line not at all."""
+    stages: dict[str, dict[int, Logged]] = {}
+    for line in (run / HISTORY).read_bytes().splitlines() if (run / HISTORY).exists() else ():
+        with suppress(ValueError, KeyError, TypeError):
+            step = json.loads(line)
+            stages.setdefault(step["stage"], {})[step["done"]] = step
+    return {name: [steps[done] for done in sorted(steps)] for name, steps in stages.items()}
 
 
 def predictions(run: Path, rows: str) -> Path:

@@ -109,6 +109,23 @@ def manifest(folder: Path) -> Manifest:
     return Manifest.read(folder / MANIFEST)
 
 
+def first_reader(folder: Path) -> Path:
+    return folder / manifest(folder).parts[0].folder
+
+
+def readers(recipe: schema.Recipe) -> list[Entry]:
+    """Every reader that a recipe trains."""
+    folds: list[int | None] = [*range(recipe.data.folds)] if recipe.data.folds > 1 else []
+    if recipe.data.refit or not folds:
+        folds.append(None)
+    return [
+        Entry(role="reader", name=name, fold=fold, seed=seed)
+        for name, member in recipe.members.items()
+        for fold in folds
+        for seed in range(member.seeds)
+    ]
+
+
 def seen(folder: Path) -> Hashes:
     """The texts that a model or stage, or any model it learnt from, was trained on."""
     return weights.load(folder / SEEN)["texts"]

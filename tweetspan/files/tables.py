@@ -67,29 +67,41 @@ class Table:
 
 
 def read(path: Path) -> Table:
-    text = _decode(path)
+    return parse(content(path), path.name)
+
+
+def content(path: Path) -> bytes:
+    if not path.is_file():
+        raise TweetspanError(f"There is no file {path}.")
+    if path.stat().st_size > MAX_BYTES:
+        raise TweetspanError(f"{path.name} is over the limit of {MAX_BYTES / 1e9:g} GB. Split it.")
+    return path.read_bytes()
+
+
+def parse(raw: bytes, name: str) -> Table:
+    text = _decode(raw, name)
     csv.field_size_limit(MAX_BYTES)
-    separator, title_rows, header = _layout(text, path.name)
+    separator, title_rows, header = _layout(text, name)
     # "id, text" pads its cells too. Otherwise a leading space is part of the text.
-    padded = len(header) > 1 and all(name.startswith(" ") for name in header[1:])
+    padded = len(header) > 1 and all(cell.startswith(" ") for cell in header[1:])
     reader = csv.reader(
         io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=padded, strict=True
     )
-    table, line = Table(path.name, [], [], []), 1
+    table, line = Table(name, [], [], []), 1
     try:
         for index, record in enumerate(reader):
             if index == title_rows:
-                table.header.extend(name.strip() for name in record)
+                table.header.extend(cell.strip() for cell in record)
             elif index > title_rows and any(cell.strip() for cell in record):
                 table.rows.append(_fit(record, table, line, separator))
                 table.lines.append(line)
             line = reader.line_num + 1
     except csv.Error:
         raise TweetspanError(
-            f"{path.name}, line {line}: a quotation mark is out of place, or the file is cut off."
+            f"{name}, line {line}: a quotation mark is out of place, or the file is cut off."
         ) from None
     if not table.rows:
-        raise TweetspanError(f"{path.name} has column names but no rows.")
+        raise TweetspanError(f"{name} has column names but no rows.")
     return table
 
 
@@ -105,18 +117,14 @@ def _fit(record: list[str], table: Table, line: int, separator: str) -> list[str
     return record + [""] * (width - len(record))
 
 
-def _decode(path: Path) -> str:
-    if not path.is_file():
-        raise TweetspanError(f"There is no file {path}.")
-    if path.stat().st_size > MAX_BYTES:
-        raise TweetspanError(f"{path.name} is over the limit of {MAX_BYTES / 1e9:g} GB. Split it.")
+def _decode(raw: bytes, name: str) -> str:
     # The first encoding that fits, not the prettiest: tweets in UTF-8 often hold mojibake.
-    matches = from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS, threshold=math.inf)
+    matches = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=math.inf)
     match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     if match is None or "\0" in (text := str(match)):
-        raise TweetspanError(f"{path.name} is not a text file. Save it as CSV in UTF-8.")
+        raise TweetspanError(f"{name} is not a text file. Save it as CSV in UTF-8.")
     if not text.strip():
-        raise TweetspanError(f"{path.name} is empty.")
+        raise TweetspanError(f"{name} is empty.")
     return text
 
 

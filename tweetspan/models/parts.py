@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from tokenizers import Tokenizer
 from torch import Tensor, nn
@@ -33,7 +32,7 @@ class Backbone:
         folder = backbones.fetch(settings.backbone, settings.revision)
         if not (folder / home.MANIFEST).exists():
             return cls(folder)
-        part = folder / stored.manifest(folder).parts[0].folder
+        part = stored.first_reader(folder)
         if not stored.Part.read(part / stored.PART).encoder:
             raise TweetspanError(
                 f"{settings.backbone} holds adapters, so it cannot be a backbone. 'fast' can."
@@ -52,7 +51,7 @@ class Backbone:
         )
 
     def seen(self) -> Hashes:
-        return stored.seen(self.folder) if self.part else np.array([], np.uint64)
+        return backbones.seen(str(self.folder))
 
     def tokenizer(self) -> Tokenizer:
         return stored.tokenizer(self.part) if self.part else encoders.tokenizer(self.folder)

@@ -37,19 +37,24 @@ class _Runner:
 def load(folder: Path, device_name: str) -> Read | Stack | Rerank:
     device = devices.choose(device_name)
     module, tokenizer = parts.load(folder, device, devices.has_bf16(device))
-    # On a CPU, casting fp32 weights for every call would cost more than bf16 saves.
-    held_in_bf16 = any(weight.dtype == torch.bfloat16 for weight in module.parameters())
-    run = _Runner(device, held_in_bf16 or (device.type != "cpu" and devices.has_bf16(device)))
     if isinstance(module, Stacker):
-        return _stack(module, run)
+        return _stack(module, _runner(module, device))
     assert tokenizer
     if isinstance(module, Reranker):
-        return _rerank(module, Aligner(tokenizer), run)
+        return _rerank(module, Aligner(tokenizer), _runner(module, device))
     assert isinstance(module, Reader)
-    return _read(module, Aligner(tokenizer, module.settings.split_punctuation), run)
+    return serve(module, Aligner(tokenizer, module.settings.split_punctuation), device)
 
 
-def _read(reader: Reader, aligner: Aligner, run: _Runner) -> Read:
+def _runner(module: torch.nn.Module, device: torch.device) -> _Runner:
+    # On a CPU, casting fp32 weights for every call would cost more than bf16 saves.
+    held_in_bf16 = any(weight.dtype == torch.bfloat16 for weight in module.parameters())
+    return _Runner(device, held_in_bf16 or (device.type != "cpu" and devices.has_bf16(device)))
+
+
+def serve(reader: Reader, aligner: Aligner, device: torch.device) -> Read:
+    run = _runner(reader, device)
+
     def batch(items: list[inputs.ReaderInput]) -> list[Reading]:
         outputs = run(reader.read, inputs.reader_arrays(items, reader.settings))
         arrays = {name: values.float().cpu().numpy() for name, values in outputs.items()}

@@ -59,13 +59,11 @@ def to_toml(recipe: Recipe) -> str:
             return f"{{ {', '.join(f'{key} = {weight}' for key, weight in item.items())} }}"
         return json.dumps(item, ensure_ascii=False)
 
-    lines, table = [f"description = {value(recipe.description)}"], ""
-    for key, item in sorted(settings(recipe).items(), key=lambda pair: pair[0].split(".")[:-1]):
+    tables: dict[str, str] = {}  # in the recipe's order, which stackers' inputs follow
+    for key, item in settings(recipe).items():
         parent, _, leaf = key.rpartition(".")
-        if parent != table:
-            lines.append(f"\n[{(table := parent)}]")
-        lines.append(f"{leaf} = {value(item)}")
-    return "\n".join(lines) + "\n"
+        tables[parent] = tables.get(parent, f"\n[{parent}]\n") + f"{leaf} = {value(item)}\n"
+    return f"description = {value(recipe.description)}\n" + "".join(tables.values())
 
 
 def _read(name: str, size: str, including: tuple[str, ...]) -> Flat:

@@ -128,6 +128,9 @@ class Recipe(Section):
     rerankers: dict[Name, Reranker] = {}
     decoder: Decoder = Decoder()
 
+    def encoders(self) -> list[Encoder]:
+        return [*(member.reader for member in self.members.values()), *self.rerankers.values()]
+
     def heads(self) -> set[str]:
         return {head for member in self.members.values() for head in member.reader.heads}
 

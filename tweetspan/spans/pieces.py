@@ -72,6 +72,9 @@ class Pieces:
     def __len__(self) -> int:
         return len(self.forms)
 
+    def excerpt(self, first: int, last: int) -> str:
+        return self.text[self.starts[first] : self.ends[last]]
+
     def covering(self, starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
         """The first and last piece that each span touches, or the nearest if it touches none."""
         first = np.minimum(np.searchsorted(self.ends, starts, side="right"), len(self) - 1)

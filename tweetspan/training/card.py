@@ -13,8 +13,7 @@ _LICENCES = {
 
 def write(manifest: stored.Manifest, run: runs.Run, results: runs.Results, seen: int) -> str:
     recipe = manifest.recipe
-    encoders = [*(member.reader for member in recipe.members.values()), *recipe.rerankers.values()]
-    backbones = dict.fromkeys(encoder.backbone for encoder in encoders)
+    backbones = dict.fromkeys(encoder.backbone for encoder in recipe.encoders())
     sets = {key: title for key, title in runs.SETS.items() if key in results.stages[-1].jaccard}
     table = [["Stage", *sets.values(), "Training"], ["---"] * (len(sets) + 2)]
     table += [

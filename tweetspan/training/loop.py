@@ -23,20 +23,13 @@ from tweetspan.models.inputs import Arrays
 from tweetspan.recipes import schema
 from tweetspan.spans.pieces import Ints
 from tweetspan.training import checkpoints, optimising
+from tweetspan.training.progress import Step
 
 
 @dataclass(frozen=True, slots=True)
 class Examples:
     lengths: Sequence[int]
     batch: Callable[[Ints], Arrays]  # the module's keyword arguments for these examples
-
-
-@dataclass(frozen=True, slots=True)
-class Step:
-    done: int
-    total: int
-    learning_rate: float
-    losses: dict[str, float]
 
 
 def fit(

@@ -1,11 +1,27 @@
-"""How a run tells whoever started it what is happening."""
+"""How long work tells whoever started it what is happening."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Protocol
 
-from tweetspan.training.loop import Step
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    done: int
+    total: int
+    learning_rate: float
+    losses: dict[str, float]
+    jaccard: float | None = None  # now and then, on some held-out positive and negative rows
+
+    @property
+    def ends_a_tenth(self) -> bool:
+        return self.done * 10 // self.total > (self.done - 1) * 10 // self.total
 
 
 class Progress(Protocol):
     def note(self, message: str) -> None: ...
+
+    def plan(self, costs: Mapping[str, float]) -> None:
+        """Stages to come, with their relative costs. A cost of 0 marks one as already finished."""
 
     def step(self, stage: str, step: Step) -> None: ...

@@ -18,7 +18,7 @@ from tweetspan.recipes import schema
 from tweetspan.spans.metrics import jaccard
 from tweetspan.spans.tokens import Aligner
 from tweetspan.training import data, examples
-from tweetspan.training.loop import uses_bf16
+from tweetspan.training.loop import Examples, uses_bf16
 from tweetspan.training.stages import ReaderJob, Report, Stage
 from tweetspan.training.workbench import Workbench
 from tweetspan.types import Sentiment, Tweet
@@ -58,56 +58,52 @@ def pseudo_labelled(
     return {entry: result[entry] for entry in jobs}
 
 
-def stacker(
-    bench: Workbench, settings: schema.Stacker, device: torch.device, report: Report
-) -> Stage:
-    stage = Stage.of("stacker", settings, *_inputs(bench))
+def stage(bench: Workbench, settings: schema.Stacker | schema.Reranker) -> Stage:
+    if isinstance(settings, schema.Stacker):
+        return Stage.of("stacker", settings, *_inputs(bench))
+    return Stage.of("reranker", settings, Backbone.find(settings).identity(), *_inputs(bench))
+
+
+def train(
+    stage: Stage,
+    bench: Workbench,
+    settings: schema.Stacker | schema.Reranker,
+    device: torch.device,
+    report: Report,
+) -> None:
+    module: Stacker | Reranker
     with stage.turn(device):
-        if not stage.done:
-            items, lessons = [], []
-            for model, tweets, works in bench.second_level_rows(schema.Decoder()):
-                found = [
-                    (evidence, lesson)
-                    for tweet, work in zip(tweets, works, strict=True)
-                    for lesson in [examples.lesson(tweet, bench.split.shifted)]
-                    for evidence in work.evidence
-                    if evidence.passage.pieces.text == lesson.pieces.text
-                ]
-                items += model.stacker_inputs(
-                    [(evidence, lesson.sentiment) for evidence, lesson in found]
-                )[0]
-                lessons += [lesson for _, lesson in found]
+        if stage.done:
+            return
+        if isinstance(settings, schema.Stacker):
+            backbone, part = None, stored.Part(stacker=settings, members=len(bench.recipe.members))
+            rows = _stacker_examples(bench)
             torch.manual_seed(settings.fit.seed)
-            part = stored.Part(stacker=settings, members=len(bench.recipe.members))
-            module, rows = Stacker(settings, part.members), examples.for_stacker(items, lessons)
-            stage.train(module, rows, settings.fit, part, None, _seen(bench), device, report)
-    return stage
-
-
-def reranker(
-    bench: Workbench, settings: schema.Reranker, device: torch.device, report: Report
-) -> Stage:
-    backbone = Backbone.find(settings)
-    stage = Stage.of("reranker", settings, backbone.identity(), *_inputs(bench))
-    with stage.turn(device):
-        if not stage.done:
-            items, jaccards = _judged_candidates(bench, settings)
+            module = Stacker(settings, part.members)
+        else:
+            backbone, part = Backbone.find(settings), stored.Part(reranker=settings)
+            rows = examples.for_reranker(
+                *_judged_candidates(bench, settings), Aligner(backbone.tokenizer())
+            )
             torch.manual_seed(settings.fit.seed)
             module = Reranker(
                 backbone.encoder(settings, device, uses_bf16(device, settings.fit)), settings
             )
-            rows = examples.for_reranker(items, jaccards, Aligner(backbone.tokenizer()))
-            stage.train(
-                module,
-                rows,
-                settings.fit,
-                stored.Part(reranker=settings),
-                backbone,
-                _seen(bench),
-                device,
-                report,
-            )
-    return stage
+        stage.train(module, rows, settings.fit, part, backbone, _seen(bench), device, report)
+
+
+def _stacker_examples(bench: Workbench) -> Examples:
+    items, lessons = [], []
+    for model, tweets, works in bench.second_level_rows(schema.Decoder()):
+        found = []
+        for tweet, work in zip(tweets, works, strict=True):
+            lesson = examples.lesson(tweet, bench.split.shifted)
+            for evidence in work.evidence:
+                if evidence.passage.pieces.text == lesson.pieces.text:
+                    found.append((evidence, lesson.sentiment))
+                    lessons.append(lesson)
+        items += model.stacker_inputs(found)[0]
+    return examples.for_stacker(items, lessons)
 
 
 def _judged_candidates(

@@ -3,8 +3,7 @@ stage is never repeated, by this run or any other, and an interrupted one carrie
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from itertools import product
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,18 +16,22 @@ from torch import nn
 from tweetspan.files import hashes, home, stored, weights
 from tweetspan.files.atomic import replacing
 from tweetspan.files.hashes import Hashes
-from tweetspan.models import encoders, parts
+from tweetspan.models import encoders, parts, torch_backend
+from tweetspan.models.backends import Question, Read
 from tweetspan.models.parts import Backbone
 from tweetspan.models.reader import Reader
 from tweetspan.recipes import schema
+from tweetspan.spans.metrics import jaccard
 from tweetspan.spans.tokens import Aligner
 from tweetspan.training import data, examples
-from tweetspan.training.loop import Examples, Step, fit, uses_bf16
+from tweetspan.training.loop import Examples, fit, uses_bf16
+from tweetspan.training.progress import Step
 from tweetspan.types import Tweet
 
 # Raise a kind's number with any change to code that alters what it learns.
 CODE_VERSIONS = {"reader": 1, "stacker": 1, "reranker": 1}
 
+_WATCHED = 100  # rows, scored ten times a fit
 Report = Callable[[Step], None]
 
 
@@ -98,6 +101,7 @@ class ReaderJob:
     tweets: list[Tweet]
     shifted: bool
     whole_neutral: bool
+    watched: list[Tweet]  # held-out rows, for the Jaccard curve
     teachers: tuple[Stage, ...] = ()  # the readers that labelled some of the tweets
 
     def stage(self) -> Stage:
@@ -128,23 +132,37 @@ class ReaderJob:
             rows = examples.for_reader(lessons, aligner, settings, fitting.seed, self.whole_neutral)
             seen = [hashes.of_texts(tweet.text for tweet in self.tweets)]
             seen += [teacher.seen() for teacher in self.teachers]
-            stage.train(
-                reader, rows, fitting, stored.Part(reader=settings), backbone, seen, device, report
-            )
+            read = torch_backend.serve(reader, aligner, device)
+
+            def watch(step: Step) -> None:
+                if self.watched and step.ends_a_tenth:
+                    reader.eval()
+                    step = replace(step, jaccard=self._jaccard(read))
+                    reader.train()
+                report(step)
+
+            part = stored.Part(reader=settings)
+            stage.train(reader, rows, fitting, part, backbone, seen, device, watch)
+
+    def _jaccard(self, read: Read) -> float:
+        """Of the span head's likeliest span, against the span that was meant."""
+        lessons = [examples.lesson(tweet, self.shifted) for tweet in self.watched]
+        scores = []
+        for row, reading in zip(
+            lessons, read([Question(r.pieces, r.sentiment) for r in lessons]), strict=True
+        ):
+            best = divmod(int(reading.spans(row.sentiment).argmax()), len(row.pieces))
+            scores.append(jaccard(row.pieces.excerpt(*best), row.pieces.excerpt(*row.span)))
+        return float(np.mean(scores))
 
 
 def reader_jobs(recipe: schema.Recipe, split: data.Split) -> dict[stored.Entry, ReaderJob]:
-    folds: list[int | None] = [*range(recipe.data.folds)] if recipe.data.folds > 1 else []
-    if recipe.data.refit or not folds:
-        folds.append(None)
+    watched = [tweet for tweet in split.holdout if tweet.sentiment != "neutral"][:_WATCHED]
     jobs = {}
-    for (name, member), fold in product(recipe.members.items(), folds):
-        rows = split.training_rows(fold)
-        for seed in range(member.seeds):
-            fitting = member.fit.model_copy(
-                update={"seed": member.fit.seed + 100 * seed + (fold or 0)}
-            )
-            entry = stored.Entry(role="reader", name=name, fold=fold, seed=seed)
-            one = schema.Member(reader=member.reader, fit=fitting)
-            jobs[entry] = ReaderJob(one, rows, split.shifted, bool(split.whole_neutral))
+    for entry in stored.readers(recipe):
+        member = recipe.members[entry.name]
+        seed = member.fit.seed + 100 * entry.seed + (entry.fold or 0)
+        one = schema.Member(reader=member.reader, fit=member.fit.model_copy(update={"seed": seed}))
+        rows = split.training_rows(entry.fold)
+        jobs[entry] = ReaderJob(one, rows, split.shifted, bool(split.whole_neutral), watched)
     return jobs

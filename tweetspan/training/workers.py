@@ -11,7 +11,7 @@ from typing import Any
 import torch
 
 from tweetspan.models import devices
-from tweetspan.training.loop import Step
+from tweetspan.training.progress import Step
 from tweetspan.training.stages import ReaderJob
 
 Report = Callable[[str, Step], None]

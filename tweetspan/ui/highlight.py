@@ -4,7 +4,7 @@ import html
 import re
 from collections.abc import Mapping, Sequence
 
-from tweetspan.types import Candidate, Prediction, Sentiment
+from tweetspan.types import Candidate, Prediction, Sentiment, Span, Tweet
 
 SYMBOLS: dict[Sentiment, str] = {"negative": "▼", "neutral": "●", "positive": "▲"}
 _UNSHOWABLE = re.compile("[\ud800-\udfff\0]")
@@ -61,6 +61,18 @@ def other_sentiments(predictions: Sequence[Prediction], chances: Mapping[Sentime
         for p in predictions
     )
     return f'<div data-testid="others">{"".join(rows)}</div>'
+
+
+def against_label(tweet: Tweet, span: Span, jaccard: float) -> str:
+    lines = (
+        f'<div class="ts-pair"><span class="ts-quiet">{name}</span>'
+        f"{marked(tweet.text, *where, context=140)}</div>"
+        for name, where in (("Label", tweet.span), ("Model", span))
+    )
+    return (
+        f'<div class="ts-row ts-{tweet.sentiment}"><div class="ts-split">{_chip(tweet.sentiment)}'
+        f"{_meter(jaccard, f'Jaccard {jaccard:.2f}')}</div>{''.join(lines)}</div>"
+    )
 
 
 def _shorten(text: str, limit: int) -> str:

@@ -1,0 +1,154 @@
+"""`tweetspan runs` and `tweetspan download`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tweetspan.cli.output import JsonOption, inert, note
+from tweetspan.errors import unknown
+
+commands = typer.Typer(help="List, inspect, cancel, resume or delete runs.", rich_markup_mode=None)
+NameArgument = Annotated[str, typer.Argument(help="A name from `tweetspan runs list`.")]
+
+
+@commands.callback(invoke_without_command=True)
+def _default(context: typer.Context) -> None:
+    if context.invoked_subcommand is None:
+        list_runs()
+
+
+@commands.command("list")
+def list_runs(
+    as_json: Annotated[bool, typer.Option("--json", help="Print a JSON list.")] = False,
+) -> None:
+    """The queue and the history, newest first."""
+    from tweetspan.jobs import describe, job
+
+    jobs = job.listing()
+    if as_json:
+        print(
+            json.dumps(
+                [
+                    {"name": one.name, "status": s.status, "progress": s.share}
+                    for one, s in jobs.items()
+                ]
+            )
+        )
+    elif not jobs:
+        note("No runs yet. Try: tweetspan train fast --size smoke")
+    else:
+        rows = [describe.row(one, state) for one, state in jobs.items()]
+        table = [list(rows[0]), *([inert(cell) for cell in row.values()] for row in rows)]
+        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+        for line in table:
+            print("  ".join(map(str.ljust, line, widths)).rstrip())
+
+
+@commands.command()
+def show(name: NameArgument, as_json: JsonOption = False) -> None:
+    """A run's state, stages, scores and latest log lines."""
+    from dataclasses import asdict
+
+    from tweetspan.jobs import describe, job
+
+    one = job.named(name)
+    state, scores = one.state(), describe.scores(one)
+    if as_json:
+        jaccard = {rows: asdict(estimate) for rows, estimate in scores.items()}
+        print(
+            json.dumps(
+                {"name": name, **state.model_dump(), "progress": state.share, "jaccard": jaccard}
+            )
+        )
+        return
+    print(inert(f"{name}: {describe.status(state)}. {state.message}"))
+    for stage, progress in state.stages.items():
+        print(f"  {progress.share:>4.0%}  {stage}" + " (reused)" * (not progress.cost))
+    for rows, estimate in scores.items():
+        print(f"{rows}: Jaccard {estimate} on {estimate.rows:,} rows")
+    print(f"Its recipe, curves and log are in {one.folder}. The log ends:")
+    for line in one.log_tail().splitlines()[-8:]:
+        print(f"  {inert(line)}")
+
+
+@commands.command()
+def cancel(name: NameArgument) -> None:
+    """Stop a queued or running run. It can be resumed."""
+    from tweetspan.jobs import job
+
+    job.named(name).cancel()
+    note(f"Cancelled {name}.")
+
+
+@commands.command()
+def resume(
+    name: NameArgument,
+    wait: Annotated[
+        bool, typer.Option(help="Stay until it ends. Leaving does not stop it.")
+    ] = True,
+) -> None:
+    """Carry on from the last checkpoint, as a detached job."""
+    import time
+
+    from tweetspan.errors import TweetspanError
+    from tweetspan.jobs import describe, job
+
+    one = job.named(name)
+    one.resume()
+    note(f"Resumed {name}. It goes on if you leave; `tweetspan runs cancel {name}` stops it.")
+    told = time.monotonic()
+    while wait and (state := one.state()).status != "done":
+        if state.status not in job.ACTIVE:
+            raise TweetspanError(f"{name} is {state.status}. {state.message}".strip())
+        if time.monotonic() - told > 10:
+            note(f"{describe.status(state)}: {state.message}")
+            told = time.monotonic()
+        time.sleep(0.2)
+    if wait:
+        note(f"{name} is done.")
+
+
+@commands.command()
+def delete(
+    name: NameArgument,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
+) -> None:
+    """Remove a run and its model."""
+    from tweetspan.jobs import job
+
+    one = job.named(name)
+    if not yes:
+        typer.confirm(f"Delete {name} and its model?", abort=True, err=True)
+    one.delete()
+    note(f"Deleted {name}.")
+
+
+def download(
+    what: Annotated[
+        str, typer.Argument(help="data (the competition's train.csv), or ensemble (its backbone).")
+    ],
+    source: Annotated[
+        Path | None, typer.Option("--from", help="For data: a copy that you already have.")
+    ] = None,
+) -> None:
+    """Get the competition's data, or the backbone that a model needs."""
+    from tweetspan.files import backbones, datasets, home, stored, tables
+
+    if what == "data":
+        rows = (
+            datasets.remember(tables.content(source), source.name)
+            if source
+            else datasets.download()
+        )
+        for message in rows.notes():
+            note(message)
+        note(f"Kept {len(rows.tweets):,} labelled tweets. `tweetspan train` now defaults to them.")
+        print(datasets.competition())
+    elif folder := home.models().get(what):
+        for backbone in backbones.missing(stored.manifest(folder), folder):
+            backbones.fetch(*backbone)
+        note(f"{what} is ready, and now works offline.")
+    else:
+        raise unknown("download", what, ["data", *home.models()])

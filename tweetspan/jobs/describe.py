@@ -1,0 +1,50 @@
+"""Jobs in words, for the app and the command line alike."""
+
+import time
+
+from tweetspan.errors import TweetspanError
+from tweetspan.files import runs
+from tweetspan.jobs.job import Job, State
+from tweetspan.spans.metrics import Estimate
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(5, 5 * round(seconds / 5))} s"
+    if seconds < 5400:
+        return f"{seconds / 60:.0f} min"
+    return f"{seconds / 3600:.1f} h" if seconds < 172_800 else f"{seconds / 86_400:.0f} days"
+
+
+def status(state: State) -> str:
+    if state.status != "running":
+        return state.status
+    left = f", {duration(state.seconds_left)} left" if state.seconds_left else ""
+    return f"running, {state.share:.0%}{left}"
+
+
+def scores(job: Job) -> dict[str, Estimate]:
+    """A finished run's Jaccard, by the name of each set of rows. Empty if it has none."""
+    try:
+        headline = runs.Results.read(job.folder / runs.RESULTS).headline()
+    except TweetspanError:
+        return {}
+    return {title: headline[rows] for rows, title in runs.SETS.items() if rows in headline}
+
+
+def row(job: Job, state: State) -> dict[str, str]:
+    """One line of the list of runs."""
+    try:
+        recipe = runs.Run.read(job.folder / runs.RUN).recipe
+        what = f"{recipe.name}, {recipe.size}"
+    except TweetspanError:
+        what = ""
+    best = [f"{estimate.mean:.3f} {rows.lower()}" for rows, estimate in scores(job).items()]
+    started = time.strftime("%Y-%m-%d %H:%M", time.localtime(state.queued)) if state.queued else ""
+    return {
+        "Run": job.name,
+        "Recipe": what,
+        "Status": status(state),
+        "Jaccard": "".join(best[-1:]),
+        "Started": started,
+    }

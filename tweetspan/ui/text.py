@@ -1,0 +1,30 @@
+"""Words that come from users or from errors, kept as words."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import streamlit as st
+
+from tweetspan.errors import TweetspanError
+
+
+def plain(text: str) -> str:
+    """Text that Markdown leaves as it is."""
+    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", text)
+
+
+def path(typed: str) -> Path:
+    """File managers put quotation marks around a copied path."""
+    return Path(os.path.expanduser(typed.strip().strip("\"'")))  # noqa: PTH111 (Path's raises)
+
+
+@contextmanager
+def errors() -> Iterator[None]:
+    """Show what the user can put right as a message, and carry on after the block."""
+    try:
+        yield
+    except (TweetspanError, OSError) as error:
+        st.error(plain(str(error)))
