@@ -8,7 +8,7 @@ from tweetspan.ui import shell, text
 with shell.page(
     "The competition's data",
     "27,000 tweets from Kaggle's Tweet Sentiment Extraction, labelled by Figure Eight's "
-    "contributors (CC BY 4.0). Get them once, and **Competition data** in the sidebar trains on them.",
+    "contributors (CC BY 4.0). Get them once, and the sidebar can train on them.",
 ):
     summary = st.container()
     kept = None
