@@ -2,21 +2,20 @@
 
 import streamlit as st
 
-from tweetspan.types import ANSWERS, SENTIMENTS, Answer
-from tweetspan.ui import highlight, shell
+from tweetspan.types import SENTIMENTS, Answer
+from tweetspan.ui import highlight, shell, widgets
 
 EXAMPLES = {
-    "A bad morning": "Missed my train, spilled the coffee, and now I feel absolutely awful",
+    "A bad morning": widgets.FIRST_TWEET,
     "Mixed feelings": "The new café has lovely coffee, but the wait was just awful",
     "A complaint": "@acme third cancelled train this week and nobody answers the phone. So fed up",
     "Emoji": "tickets for Saturday just arrived 😍🎉 https://example.com/tour",
     "Stray spaces": "  back from the coast.  what a wonderful weekend that was",
 }
-SIGNPOSTS = """<div class="ts-signposts ts-quiet">
-<div><b>Analyst</b> <code>tweetspan submit tweets.csv --out spans.csv</code> does a whole file.
-</div><div><b>Engineer</b> <code>tweetspan evaluate labelled.csv</code> scores a model.
-Runs shows where yours go wrong.</div>
-<div><b>Student</b> Press Train in the sidebar, and watch a model learn under Runs.</div></div>"""
+SIGNPOSTS = {
+    "tweets": "**Analyst:** bring a file of tweets, and see what people are unhappy about",
+    "errors": "**Engineer:** go from a model's score to the tweets that it gets wrong, and why",
+}
 
 
 def use_example() -> None:
@@ -32,6 +31,7 @@ def show_answer(text: str, sentiment: str, answer: Answer) -> None:
         st.info("Type a tweet above, or pick an example.")
         return
     st.html(highlight.answer(chosen))
+    shell.links("heatmaps", "candidates", "attributions", on="typed")
 
     left, right = st.columns(2, gap="large")
     with left:
@@ -51,36 +51,9 @@ def show_answer(text: str, sentiment: str, answer: Answer) -> None:
 
 
 with shell.page("Which words carry the feeling?", "Type a tweet. The answer follows as you write."):
-    text = st.text_input(
-        "Tweet",
-        EXAMPLES["A bad morning"],
-        key="text",
-        bind="query-params",
-        live=True,
-        autocomplete="off",
-        label_visibility="collapsed",
-        placeholder="Type or paste a tweet",
-    )
+    text = widgets.tweet_box()
     with st.container(horizontal=True, gap="medium"):
-        sentiment = st.segmented_control(
-            "Sentiment",
-            ["detect", *SENTIMENTS],
-            default="detect",
-            required=True,
-            key="sentiment",
-            bind="query-params",
-        )
-        answer = st.segmented_control(
-            "Answer",
-            ANSWERS,
-            default="words",
-            required=True,
-            key="answer",
-            bind="query-params",
-            help="**words** is the span a person means. **kaggle** is the span as the "
-            "competition's data would have recorded it: extra spaces push its labels left, "
-            "even into a word.",
-        )
+        sentiment, answer = widgets.sentiment_switch(), widgets.answer_switch()
         st.selectbox(
             "Examples",
             EXAMPLES,
@@ -92,4 +65,7 @@ with shell.page("Which words carry the feeling?", "Type a tweet. The answer foll
         )
     show_answer(text, sentiment, answer)
 
-    st.html(SIGNPOSTS)
+    st.divider()
+    with st.container(gap="xsmall"):
+        for name, label in SIGNPOSTS.items():
+            shell.link(name, label)

@@ -3,12 +3,12 @@
 import streamlit as st
 
 from tweetspan.files import datasets, labelled, tables
-from tweetspan.ui import shell, text
+from tweetspan.ui import shell, studies, text, widgets
 
 with shell.page(
-    "The competition's data",
+    "Data",
     "27,000 tweets from Kaggle's Tweet Sentiment Extraction, labelled by Figure Eight's "
-    "contributors (CC BY 4.0). Get them once, and the sidebar can train on them.",
+    "contributors (CC BY 4.0). Get them once, to train on them and to browse the shipped models' errors.",
 ):
     summary = st.container()
     kept = None
@@ -50,3 +50,24 @@ with shell.page(
         "`kaggle competitions download -c tweet-sentiment-extraction`, "
         "then unzip it. From a terminal, this page is `tweetspan download data [--from FILE]`."
     )
+
+    widgets.heading(
+        "Your own labelled sets",
+        "Any table with text, selected_text and sentiment. It is kept on this machine, for the "
+        "analysis pages.",
+    )
+    if own := st.file_uploader("A labelled file", label_visibility="collapsed"):
+        with text.errors():
+            name = datasets.keep(own.getvalue(), own.name)
+            st.caption(text.plain(" ".join(studies.source(name).rows.notes())))
+    for name, path in datasets.labelled_sets().items():
+        if path != datasets.SAMPLE:
+            with st.container(horizontal=True, vertical_alignment="center"):
+                shell.link("errors", f"Analyse {name}", set=name)
+                with st.popover("Remove", type="tertiary", key=f"ask-{name}"):
+                    st.button(
+                        "Remove the app's copy",
+                        key=f"remove-{name}",
+                        on_click=path.unlink,
+                        disabled=bool(own),
+                    )

@@ -1,18 +1,16 @@
 """Runs: the queue, the history, and one run in detail."""
 
-from functools import partial
-
 import streamlit as st
 
 from tweetspan.jobs import describe, job
-from tweetspan.ui import runs, shell, text
+from tweetspan.ui import runs, shell, text, widgets
 
-VIEWS = "Progress", "Log", "Recipe", "Compare", "Analyse this run"
+VIEWS = "Progress", "Log", "Recipe", "Compare"
 
 
 @st.dialog("Delete this run?")
 def confirm_delete(one: job.Job) -> None:
-    st.markdown(f"**{text.plain(one.name)}** and its model will be gone for good.")
+    st.markdown(f"**{text.plain(one.name)}** and all that it made will be gone for good.")
     if st.button("Delete for good", type="primary"):
         with text.errors():
             one.delete()
@@ -43,12 +41,8 @@ def detail(one: job.Job, view: str, others: list[str]) -> None:
             runs.comparison(one, job.named(st.selectbox("With", others, width=320)))
         elif view == "Compare":
             st.info("Train a second run to compare it with this one.")
-        elif view == "Progress":
-            runs.progress(one, state)
-        elif state.status == "done":
-            runs.mistakes(one, state)
         else:
-            st.info("Its out-of-fold predictions will be here when it is done.")
+            runs.progress(one, state)
 
 
 with shell.page("Runs", "Training goes on when you reload, close the tab or stop the app."):
@@ -63,23 +57,19 @@ with shell.page("Runs", "Training goes on when you reload, close the tab or stop
     with st.container(horizontal=True, vertical_alignment="bottom"):
         one = by_name[st.selectbox("Run", by_name, key="run", bind="query-params", width=320)]
         status = jobs[one].status
-        choose = partial(st.session_state.update, model=one.name)
-        if status == "done" and st.button("Predict with it", type="primary", on_click=choose):
-            st.switch_page("app.py")
+        if status == "done" and one.kind == "train":
+            choose = widgets.choose(model=one.name)
+            if st.button("Predict with it", type="primary", on_click=choose):
+                st.switch_page("app.py")
+            if st.button("Analyse this run", on_click=choose):
+                runs.analyse(one, jobs[one])
         if status in job.RESUMABLE and st.button("Resume", type="primary"):
             with st.spinner("Starting…"):
                 one.resume()
             st.rerun()
         if status not in job.ACTIVE and st.button("Delete"):
             confirm_delete(one)
-    view = st.segmented_control(
-        "View",
-        VIEWS,
-        default="Progress",
-        required=True,
-        key="view",
-        bind="query-params",
-        label_visibility="collapsed",
-    )
-    others = [name for name in by_name if name != one.name]
+    views = VIEWS if one.kind == "train" else VIEWS[:2]
+    view = widgets.switch("View", views, "view", label_visibility="collapsed")
+    others = [other.name for other in jobs if other != one and other.kind == "train"]
     st.fragment(detail, run_every=2 if status in job.ACTIVE else None)(one, view, others)

@@ -1,17 +1,16 @@
 """Score a model on labelled tweets, keeping the rows that it trained on out of the headline."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
 from tweetspan.files import hashes
-from tweetspan.models.backends import remembering
 from tweetspan.pipeline import Model
 from tweetspan.spans.metrics import Estimate, bootstrap, jaccard
 from tweetspan.spans.shift import looks_shifted, meant, shift
-from tweetspan.types import ANSWERS, SENTIMENTS, Answer, Tweet
+from tweetspan.types import ANSWERS, SENTIMENTS, Answer, Span, Tweet
 
 _CHUNK = 512
 Breakdown = dict[str, Estimate]  # "all", and each sentiment that occurs
@@ -33,13 +32,17 @@ class Evaluation:
 
 
 def label(tweet: Tweet, answer: Answer, shifted: bool) -> str:
-    """The right text for an answer: shifted for `kaggle`, and not for `words`."""
+    return tweet.text[slice(*label_span(tweet, answer, shifted))]
+
+
+def label_span(tweet: Tweet, answer: Answer, shifted: bool) -> Span:
+    """The right span for an answer: shifted for `kaggle`, and not for `words`."""
     start, end = tweet.span
     if answer == "words" and shifted:
         start, end = meant(tweet)
     elif answer == "kaggle" and not shifted:
         [start], [end] = shift(tweet.text, np.array([start]), np.array([end]))
-    return tweet.text[start:end]
+    return int(start), int(end)
 
 
 def evaluate(
@@ -50,9 +53,7 @@ def evaluate(
     for at in range(0, len(tweets), _CHUNK):
         chunk = tweets[at : at + _CHUNK]
         texts, sentiments = [t.text for t in chunk], [t.sentiment for t in chunk]
-        once = replace(
-            model, parts={e: remembering(e.role, part) for e, part in model.parts.items()}
-        )
+        once = model.remembering()
         for answer in ANSWERS:
             pairs = zip(once.predict(texts, sentiments, answer=answer), chunk, strict=True)
             scores[answer] += [
@@ -63,7 +64,7 @@ def evaluate(
             SENTIMENTS[i] == s
             for i, s in zip(once.detect(texts).argmax(1), sentiments, strict=True)
         ]
-        advance(len(chunk))
+        advance(at + len(chunk))
 
     seen = np.isin(hashes.of_texts(tweet.text for tweet in tweets), model.seen)
     groups = {"all": ~seen} | {s: ~seen & [t.sentiment == s for t in tweets] for s in SENTIMENTS}

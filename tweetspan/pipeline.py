@@ -3,7 +3,8 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ from tweetspan.types import (
     Candidate,
     Prediction,
     Sentiment,
+    Span,
     check_text,
     parse_sentiment,
 )
@@ -43,6 +45,7 @@ class Work:
     probabilities: Floats | None = None  # (passage, sentiment)
     evidence: list[Evidence] = field(default_factory=list)
     proposals: list[Proposal] = field(default_factory=list)
+    missed: list[Span] = field(default_factory=list)  # those that came next, if asked for
 
 
 @dataclass(frozen=True)
@@ -50,10 +53,11 @@ class Model:
     """A trained model. Threads may share one."""
 
     manifest: stored.Manifest
-    tuned: stored.Tuned
+    stage: str  # the last one that it runs
     parts: Mapping[stored.Entry, Any] = field(repr=False)  # back ends
     seen: Hashes = field(repr=False)  # the texts that it was trained on
     detector: "Model | None" = None  # stands in if no reader has a sentiment head
+    folder: Path | None = field(default=None, repr=False)  # where it was loaded from
 
     def __repr__(self) -> str:
         return f"<tweetspan model {self.name!r}>"
@@ -61,6 +65,24 @@ class Model:
     @property
     def name(self) -> str:
         return self.manifest.name
+
+    @property
+    def tuned(self) -> stored.Tuned:
+        return self.manifest.stages[self.stage]
+
+    def at(self, stage: str, fold: int | None = None) -> "Model":
+        """As it stood after an earlier stage. With a fold, only the readers that left it out."""
+        tuned, recipe = self.manifest.stages[stage], self.manifest.recipe
+        parts = {
+            entry: part
+            for entry, part in self.parts.items()
+            if tuned.uses(entry, recipe) and (fold is None or entry.fold in (fold, None))
+        }
+        return replace(self, stage=stage, parts=parts)
+
+    def remembering(self) -> "Model":
+        """The same, but no network is asked twice about one thing. Not for sharing."""
+        return replace(self, parts={e: remembering(e.role, p) for e, p in self.parts.items()})
 
     def predict(
         self,
@@ -161,14 +183,17 @@ class Model:
 
         return [[item(*one, members) for one in todo] for members in folds.values()]
 
-    def propose(self, works: list[Work], answer: Answer) -> list[Work]:
+    def propose(self, works: list[Work], answer: Answer, depth: int = 0) -> list[Work]:
         """Decode each text's candidates, and have the rerankers score them."""
-        decoder = self.tuned.decoder
+        count = self.tuned.decoder.candidates
+        decoder = self.tuned.decoder.model_copy(update={"candidates": max(count, depth)})
         for work in works:
             if work.evidence:
-                work.proposals = propose(
+                found = propose(
                     work.text, work.evidence, work.sentiment, answer, decoder, self.manifest.shifted
                 )
+                work.proposals = found[:count]
+                work.missed = [(proposal.start, proposal.end) for proposal in found[count:]]
         todo = [(proposal, work.sentiment) for work in works for proposal in work.proposals]
         for entry, rerank in self._having("reranker").items():
             name = self.manifest.recipe.rerankers[entry.name].score_name
@@ -190,25 +215,12 @@ class Model:
                 ("score", "probability", "expected_jaccard"), manifest.whole_neutral
             )
             candidates = (Candidate(text.strip(), *whole(text), manifest.whole_neutral, scores),)
-        best = candidates[0] if candidates else Candidate("", 0, 0, 0.0, {})
         probabilities = {}
         if work.detected and work.probabilities is not None:
             probabilities = dict(
                 zip(SENTIMENTS, pool_sentiments(work.probabilities).tolist(), strict=True)
             )
-        return Prediction(
-            text=text,
-            selected_text=best.selected_text,
-            start=best.start,
-            end=best.end,
-            sentiment=work.sentiment,
-            confidence=best.confidence,
-            candidates=candidates,
-            detected=work.detected,
-            sentiment_probabilities=probabilities,
-            answer=answer,
-            status="done" if candidates else "empty",
-        )
+        return Prediction.of(text, work.sentiment, candidates, answer, work.detected, probabilities)
 
     def _detect(self, works: list[Work], readers: Mapping[stored.Entry, backends.Read]) -> None:
         if self.detector:
@@ -252,18 +264,18 @@ def load(
     """
     folder = home.model(model)
     manifest = stored.manifest(folder)
-    tuned = manifest.thorough if thorough else manifest.usual
-    used = [entry for entry in manifest.parts if tuned.uses(entry, manifest.recipe)]
+    stage = manifest.thorough if thorough else manifest.usual
+    used = [e for e in manifest.parts if manifest.stages[stage].uses(e, manifest.recipe)]
     parts = {entry: backends.load(folder / entry.folder, device) for entry in used}
-    return assemble(manifest, tuned, parts, stored.seen(folder), device)
+    return replace(assemble(manifest, stage, parts, stored.seen(folder), device), folder=folder)
 
 
 def assemble(
     manifest: stored.Manifest,
-    tuned: stored.Tuned,
+    stage: str,
     parts: Mapping[stored.Entry, Any],
     seen: Hashes,
     device: str,
 ) -> Model:
     detects = any(member.reader.sentiment_weight for member in manifest.recipe.members.values())
-    return Model(manifest, tuned, parts, seen, None if detects else load("fast", device))
+    return Model(manifest, stage, parts, seen, None if detects else load("fast", device))

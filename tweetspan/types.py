@@ -67,5 +67,30 @@ class Prediction:
     answer: Answer
     status: Literal["done", "empty"] = "done"
 
+    @classmethod
+    def of(
+        cls,
+        text: str,
+        sentiment: Sentiment,
+        candidates: tuple[Candidate, ...],
+        answer: Answer,
+        detected: bool = False,
+        probabilities: dict[Sentiment, float] | None = None,
+    ) -> "Prediction":
+        best = candidates[0] if candidates else Candidate("", 0, 0, 0.0, {})
+        return cls(
+            text=text,
+            selected_text=best.selected_text,
+            start=best.start,
+            end=best.end,
+            sentiment=sentiment,
+            confidence=best.confidence,
+            candidates=candidates,
+            detected=detected,
+            sentiment_probabilities=probabilities or {},
+            answer=answer,
+            status="done" if candidates else "empty",
+        )
+
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import tweetspan
-from tweetspan.cli import app, predicting, runs, training
+from tweetspan.cli import app, explaining, files, predicting, runs, training, work
 from tweetspan.cli.output import note
 from tweetspan.errors import TweetspanError
 
@@ -20,12 +20,16 @@ commands = typer.Typer(
 for command in (
     app.app,
     predicting.predict,
+    explaining.explain,
+    files.extract,
+    files.phrases,
     predicting.submit,
     predicting.evaluate,
     training.train,
     runs.download,
 ):
     commands.command()(command)
+commands.command(hidden=True)(work.work)
 commands.add_typer(training.recipe_commands, name="recipes")
 commands.add_typer(runs.commands, name="runs")
 

@@ -21,6 +21,17 @@ ThoroughOption = Annotated[
     bool, typer.Option("--thorough", help="Run fast's stacker and ranker too.")
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+TextArgument = Annotated[str, typer.Argument(help="The tweet, or - to read standard input.")]
+SentimentOption = Annotated[
+    str | None, typer.Option(help="negative, neutral or positive. Default: detect it.")
+]
+AnswerOption = Annotated[
+    str, typer.Option(help="words, or kaggle for the competition's shifted span.")
+]
+
+
+def read_text(argument: str) -> str:
+    return sys.stdin.read().removesuffix("\n") if argument == "-" else argument
 
 
 def inert(text: str) -> str:
@@ -58,13 +69,14 @@ class Bars:
                 )
             self.live.update(self._tasks[stage], completed=step.done)
         elif step.ends_a_tenth:
-            note(f"{stage}: step {step.done} of {step.total}, loss {sum(step.losses.values()):.3f}")
+            loss = f", loss {sum(step.losses.values()):.3f}" * bool(step.losses)
+            note(f"{stage}: {step.done:,} of {step.total:,}{loss}")
 
 
 @contextmanager
 def counting(rows: int) -> Iterator[Callable[[int], None]]:
-    """A bar over rows, in a terminal only."""
+    """A bar, in a terminal only, to be told how many rows are done so far."""
     with Bars().live as live:
         task = live.add_task("Predicting", total=rows)
-        yield lambda done: live.advance(task, done)
+        yield lambda done: live.update(task, completed=done)
         live.remove_task(task)

@@ -1,7 +1,6 @@
 """`tweetspan predict`, `submit` and `evaluate`."""
 
 import json
-import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, cast
@@ -10,13 +9,17 @@ import typer
 
 import tweetspan
 from tweetspan.cli.output import (
+    AnswerOption,
     DeviceOption,
     JsonOption,
     ModelOption,
+    SentimentOption,
+    TextArgument,
     ThoroughOption,
     counting,
     inert,
     note,
+    read_text,
 )
 from tweetspan.types import SENTIMENTS, Answer
 
@@ -27,23 +30,17 @@ _ROWS = 1024  # between updates of the progress bar
 
 
 def predict(
-    text: Annotated[str, typer.Argument(help="The tweet, or - to read standard input.")],
-    sentiment: Annotated[
-        str | None, typer.Option(help="negative, neutral or positive. Default: detect it.")
-    ] = None,
-    answer: Annotated[
-        str, typer.Option(help="words, or kaggle for the competition's shifted span.")
-    ] = "words",
+    text: TextArgument,
+    sentiment: SentimentOption = None,
+    answer: AnswerOption = "words",
     model: ModelOption = "fast",
     device: DeviceOption = "auto",
     thorough: ThoroughOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Find the words that carry one tweet's sentiment."""
-    if text == "-":
-        text = sys.stdin.read().removesuffix("\n")
     [prediction] = tweetspan.load(model, device, thorough=thorough).predict(
-        [text], [sentiment], answer=cast(Answer, answer)
+        [read_text(text)], [sentiment], answer=cast(Answer, answer)
     )
     if as_json:
         print(json.dumps(prediction.to_dict()))
@@ -71,11 +68,11 @@ def submit(
     thorough: ThoroughOption = False,
 ) -> None:
     """Write a Kaggle submission: one row for every id, with the competition's shifted spans."""
-    from tweetspan.files import submissions, tables
+    from tweetspan.files import exports, submissions, tables
 
     table = tables.read(file)
     ids, asked = submissions.ids(table), table.questions()
-    submissions.check_destination(out, file)
+    exports.check(out, file)
     loaded, spans = tweetspan.load(model, device, thorough=thorough), []
     if unlabelled := sum(sentiment is None and bool(text.strip()) for text, sentiment in asked):
         note(f"Detecting the sentiment of {unlabelled:,} row(s) that have none.")
@@ -83,7 +80,7 @@ def submit(
         for at in range(0, len(asked), _ROWS):
             texts, sentiments = zip(*asked[at : at + _ROWS], strict=True)
             spans += [p.selected_text for p in loaded.predict(texts, sentiments, answer="kaggle")]
-            advance(len(texts))
+            advance(len(spans))
     submissions.write(out, ids, spans)
     note(f"Wrote {len(ids):,} rows to {out}.")
 

@@ -36,7 +36,7 @@ def train(
         Path | None, typer.Option(help="Labelled rows to report on. Nothing is fitted to them.")
     ] = None,
     unlabelled: Annotated[
-        Path | None, typer.Option(help="Tweets to pseudo-label and train on too.")
+        Path | None, typer.Option(help="More tweets, for the teacher or for pseudo-labels.")
     ] = None,
     name: Annotated[str | None, typer.Option(help="What to call the run and its model.")] = None,
     overrides: SetOption = None,

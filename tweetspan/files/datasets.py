@@ -1,11 +1,12 @@
-"""Training data that tweetspan keeps: the built-in sample, the competition's file, and uploads."""
+"""Labelled data that tweetspan keeps: the built-in sample, the competition's file, and uploads."""
 
 import http.client
 import os
+import re
 import urllib.request
 from pathlib import Path
 
-from tweetspan.errors import TweetspanError, first_line
+from tweetspan.errors import TweetspanError, first_line, unknown
 from tweetspan.files import home, labelled, tables
 from tweetspan.files.atomic import replacing
 from tweetspan.files.hashes import of_bytes
@@ -45,13 +46,31 @@ def remember(content: bytes, name: str) -> labelled.Labelled:
     return rows
 
 
-def keep_upload(content: bytes, name: str) -> Path:
-    """A lasting path for an upload, so that its run can be resumed. Its name is not trusted."""
-    path = home.home() / "data" / f"upload-{of_bytes(content)}.csv"
-    if not path.exists():
-        labelled.of(tables.parse(content, name))
-        _store(path, content)
-    return path
+def labelled_sets() -> dict[str, Path]:
+    """Every labelled set that has a name: the sample, the competition's if it is here, and uploads."""
+    kept = sorted(competition().parent.glob("sets/[!.]*"))
+    return {"sample": SAMPLE} | {
+        "competition" if path == competition() else path.name: path
+        for path in (competition(), *kept)
+        if path.is_file()
+    }
+
+
+def path_of(name: str) -> Path:
+    if name not in (sets := labelled_sets()):
+        raise unknown("labelled set", name, sets)
+    return sets[name]
+
+
+def keep(content: bytes, name: str) -> str:
+    """Give a labelled file a lasting name among the sets. Its own name is not trusted."""
+    for known, path in labelled_sets().items():
+        if path.stat().st_size == len(content) and path.read_bytes() == content:
+            return known
+    labelled.of(tables.parse(content, name, limit=tables.MAX_UPLOAD))
+    stem = re.sub(r"[^A-Za-z0-9]+", "-", name.partition(".")[0]).strip("-")[:40] or "set"
+    _store(path := competition().parent / "sets" / f"{stem}-{of_bytes(content)[:8]}", content)
+    return path.name
 
 
 def _store(path: Path, content: bytes) -> None:

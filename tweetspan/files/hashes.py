@@ -13,9 +13,18 @@ Hashes = NDArray[np.uint64]
 
 def of_texts(texts: Iterable[str], seed: int = 0) -> Hashes:
     """Spacing is ignored, so a trimmed copy of a tweet is the same tweet."""
+    return _of_strings((" ".join(text.split()) for text in texts), seed)
+
+
+def of_questions(asked: Iterable[tuple[str, str]]) -> Hashes:
+    """Of each exact text and its sentiment, which is what offsets hold for."""
+    return _of_strings((f"{sentiment} {text}" for text, sentiment in asked), 0)
+
+
+def _of_strings(strings: Iterable[str], seed: int) -> Hashes:
     salt = seed.to_bytes(8, "little")
-    plain = (" ".join(text.split()).encode("utf-8", "surrogatepass") for text in texts)
-    digests = (hashlib.blake2b(text, digest_size=8, salt=salt).digest() for text in plain)
+    encoded = (string.encode("utf-8", "surrogatepass") for string in strings)
+    digests = (hashlib.blake2b(raw, digest_size=8, salt=salt).digest() for raw in encoded)
     return np.frombuffer(b"".join(digests), "<u8")
 
 

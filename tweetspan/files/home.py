@@ -26,6 +26,10 @@ def stages() -> Path:
     return home() / "stages"
 
 
+def jobs() -> Path:
+    return home() / "jobs"
+
+
 def run(name: str) -> Path:
     if not _NAME.fullmatch(name):
         raise TweetspanError(

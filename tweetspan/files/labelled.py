@@ -1,24 +1,30 @@
 """Labelled tweets from a table, with an account of every row that cannot be used."""
 
-from collections import defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from tweetspan.errors import TweetspanError
 from tweetspan.files import tables
-from tweetspan.types import MAX_CHARACTERS, SENTIMENTS, Span, Tweet, parse_sentiment
+from tweetspan.spans.shift import looks_shifted
+from tweetspan.types import MAX_CHARACTERS, SENTIMENTS, Span, Tweet
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Labelled:
-    name: str
+    table: tables.Table
     tweets: list[Tweet]
+    rows: list[int]  # each tweet's row in the table
     skipped: dict[str, list[int]]  # the lines left out, by cause
+
+    @cached_property
+    def shifted(self) -> bool:
+        return looks_shifted(self.tweets)
 
     def notes(self) -> list[str]:
         return [
-            f"{self.name}: left out {len(lines):,} row(s) with {cause} "
-            f"(line {', '.join(map(str, lines[:3]))}{', ...' * (len(lines) > 3)})."
+            f"{self.table.name}: left out {len(lines):,} row(s) with {cause} "
+            f"({self.table.grid.unit} {', '.join(map(str, lines[:3]))}{', ...' * (len(lines) > 3)})."
             for cause, lines in self.skipped.items()
         ]
 
@@ -28,32 +34,32 @@ def read(path: Path) -> Labelled:
 
 
 def of(table: tables.Table) -> Labelled:
-    columns = [table.column(role) for role in ("text", "span", "sentiment")]
-    ids = table.find("id") or [""] * len(table.rows)
-    tweets, skipped, met = [], defaultdict(list), set()
-    for line, row_id, text, selected, sentiment in zip(table.lines, ids, *columns, strict=True):
+    texts, spans, _ = table.column("text"), table.column("span"), table.column("sentiment")
+    ids = table.find("id") or [""] * len(table)
+    labelled, met = Labelled(table, [], [], {}), set()
+    for row, (row_id, text, selected, label) in enumerate(
+        zip(ids, texts, spans, table.labels(), strict=True)
+    ):
         span = locate(text, selected.strip())
         if not text.strip():
             cause = "no text"
         elif len(text) > MAX_CHARACTERS:
             cause = f"more than {MAX_CHARACTERS:,} characters"
-        elif sentiment.strip().lower() not in SENTIMENTS:
+        elif label is None or label == "unknown":
             cause = f"a sentiment other than {', '.join(SENTIMENTS)}"
         elif not selected.strip():
             cause = "no selected_text"
         elif span is None:
             cause = "a selected_text that is not in its text"
-        elif (
-            row_id and (row_id, text) in met
-        ):  # spreadsheets round long ids, so ids alone may clash
+        elif row_id and (row_id, text) in met:  # spreadsheets round long ids, so they may clash
             cause = "the id and text of an earlier row"
         else:
             met.add((row_id, text))
-            tweets.append(Tweet(text, parse_sentiment(sentiment), span))
+            labelled.tweets.append(Tweet(text, label, span))
+            labelled.rows.append(row)
             continue
-        skipped[cause].append(line)
-    labelled = Labelled(table.name, tweets, dict(skipped))
-    if not tweets:
+        labelled.skipped.setdefault(cause, []).append(table.grid.lines[row])
+    if not labelled.tweets:
         raise TweetspanError(f"No usable rows. {' '.join(labelled.notes())}")
     return labelled
 

@@ -24,20 +24,6 @@ class Run(Record):
     hashes: dict[str, str]  # of the rows of "data", and of "valid" and "unlabelled" if given
 
 
-class Row(Record):
-    """One stored prediction. It holds offsets and no text."""
-
-    text: str  # the text's hash, in hexadecimal
-    fold: int | None
-    sentiment: str
-    label: tuple[int, int]
-    stage: str  # the last one that did not train on this row
-    confidence: float
-    candidates: list[tuple[int, int, dict[str, float]]]
-    jaccards: list[float]  # of each candidate
-    stages: dict[str, float]  # the Jaccard of each stage's answer
-
-
 class StageResult(BaseModel):
     name: str
     seconds: float  # training, with the stages before it
@@ -63,13 +49,3 @@ def read_history(run: Path) -> dict[str, list[Logged]]:
             step = json.loads(line)
             stages.setdefault(step["stage"], {})[step["done"]] = step
     return {name: [steps[done] for done in sorted(steps)] for name, steps in stages.items()}
-
-
-def predictions(run: Path, rows: str) -> Path:
-    return run / f"predictions-{rows}.jsonl"
-
-
-def read_predictions(run: Path, rows: str) -> list[Row]:
-    return [
-        Row.model_validate_json(line) for line in predictions(run, rows).read_bytes().splitlines()
-    ]

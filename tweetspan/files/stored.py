@@ -7,7 +7,7 @@ import json
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
 from tokenizers import Tokenizer
 
 from tweetspan.errors import TweetspanError, first_line
@@ -25,6 +25,10 @@ PART, WEIGHTS, TOKENIZER, SEEN = (
 )
 
 
+def too_new(path: Path) -> TweetspanError:
+    return TweetspanError(f"{path} was written by a newer tweetspan. Upgrade to open it.")
+
+
 class Record(BaseModel):
     model_config = ConfigDict(frozen=True)
     format: int = FORMAT
@@ -38,7 +42,7 @@ class Record(BaseModel):
                 return cls.model_validate(fields)
         except (OSError, ValueError, KeyError, TypeError, ValidationError) as error:
             raise TweetspanError(f"{path} is missing or damaged: {first_line(error)}") from None
-        raise TweetspanError(f"{path} was written by a newer tweetspan. Upgrade to open it.")
+        raise too_new(path)
 
     def to_json(self) -> str:
         return self.model_dump_json(indent=1) + "\n"
@@ -94,6 +98,9 @@ class Tuned(BaseModel):
         return entry.role == "reader" or entry.name in self.decoder.sources
 
 
+Ladder = dict[str, Tuned]  # the model as it stands after each stage
+
+
 class Manifest(Record):
     name: str
     hash: Annotated[str, StringConstraints(max_length=64)] = ""  # of the parts' weights
@@ -101,8 +108,16 @@ class Manifest(Record):
     parts: list[Entry]
     shifted: bool  # whether its training labels had the competition's shift
     whole_neutral: float | None  # if neutral texts are answered whole, the Jaccard that scores
-    usual: Tuned
-    thorough: Tuned  # the same, unless the recipe keeps some stages for when they are asked for
+    stages: Ladder = Field(min_length=1)
+
+    @property
+    def thorough(self) -> str:
+        return list(self.stages)[-1]
+
+    @property
+    def usual(self) -> str:
+        """The last stage, unless the recipe keeps the later ones for when they are asked for."""
+        return next(iter(self.stages)) if self.recipe.decoder.on_demand else self.thorough
 
 
 def manifest(folder: Path) -> Manifest:

@@ -1,153 +1,171 @@
-"""The one reader of users' files. Every cell stays the text that was written: "NA" is a word."""
+"""The one reader of users' files. A text stays the text that was written: "NA" is a word."""
 
-import csv
+import gzip
 import io
-import math
-from collections.abc import Sequence
+import zlib
+from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
-
-from charset_normalizer import from_bytes
+from typing import Literal
 
 from tweetspan.errors import TweetspanError
-from tweetspan.types import Sentiment, check_text, parse_sentiment
+from tweetspan.files import columns
+from tweetspan.files.columns import NAMES, Choices, Role, as_text, listed, plain
+from tweetspan.files.formats import binary, delimited, records
+from tweetspan.files.formats.grid import MAX_BYTES, Grid, check_size
+from tweetspan.types import Sentiment, check_text
 
-MAX_BYTES = 1_000_000_000
-# The usual names of each column, best first, without case, spaces or underscores.
-NAMES = {
-    "text": ("text", "fulltext", "tweet", "tweettext", "content", "message", "body", "review"),
-    "id": ("textid", "id", "tweetid", "idstr", "resourceid"),
-    "sentiment": ("sentiment", "airlinesentiment", "label", "polarity"),
-    "span": ("selectedtext", "span", "spantext"),
-}
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-_SEPARATORS = ",;\t|"
-_TITLE_ROWS = 20
+MAX_UPLOAD = 200 << 20
+Label = Sentiment | Literal["unknown"] | None  # None: the cell is blank
+_SAMPLE = 500  # rows from which a column's kind is judged
 
 
 @dataclass(frozen=True, slots=True)
 class Table:
-    name: str
-    header: list[str]
-    rows: list[list[str]]
-    lines: list[int]  # where each row starts in the file
+    grid: Grid
+    choices: Choices
 
-    def find(self, role: str) -> list[str] | None:
-        """The cells of the column that plays this role, if there is one."""
-        plain = [_plain(name) for name in self.header]
-        name = next((name for name in NAMES[role] if name in plain), None)
-        if name is None:
-            return None
-        if plain.count(name) > 1:
+    def __len__(self) -> int:
+        return len(self.grid.rows)
+
+    @property
+    def name(self) -> str:
+        return self.grid.name
+
+    def place(self, row: int) -> str:
+        return f"{self.name}, {self.grid.unit} {self.grid.lines[row]}"
+
+    def index(self, name: str) -> int:
+        """Of the column with this name, in any case and spacing."""
+        header = self.grid.header
+        found = [i for i, own in enumerate(header) if own == name]
+        found = found or [i for i, own in enumerate(header) if plain(own) == plain(name) != ""]
+        if not found:
             raise TweetspanError(
-                f"{self.name} has two columns named {self.header[plain.index(name)]!r}. Rename one."
+                f"{self.name} has no column {name!r:.40}. It has: {listed(header)}."
             )
-        return [row[plain.index(name)] for row in self.rows]
+        if len(found) > 1:
+            raise TweetspanError(f"{self.name} has two columns named {name!r:.40}. Rename one.")
+        return found[0]
 
-    def column(self, role: str) -> list[str]:
-        cells = self.find(role)
-        if cells is None:
-            wanted = "selected_text" if role == "span" else NAMES[role][0]
+    def cells(self, index: int, rows: int | None = None) -> list[str]:
+        return [as_text(row[index]) for row in self.grid.rows[:rows]]
+
+    def role(self, role: Role) -> int | None:
+        """The column that plays it: the chosen one, one with a usual name, or one that fits."""
+        if (chosen := self.choices.columns.get(role)) is not None:
+            return self.index(chosen) if chosen else None
+        own = [plain(name) for name in self.grid.header]
+        named = [name for name in NAMES[role] if name in own]
+        if named and own.count(named[0]) > 1:
+            raise TweetspanError(f"{self.name} has two columns named {named[0]!r}. Rename one.")
+        if named and (role != "text" or len(named) == 1 or named[0] in columns.SURE_TEXT):
+            return own.index(named[0])
+        found = [own.index(name) for name in named] or self._fitting(role)
+        if len(found) > 1 and role == "text":
             raise TweetspanError(
-                f"{self.name} needs a column named {wanted!r}. It has: {_listed(self.header)}."
+                f"{self.name} has text in {listed([self.grid.header[i] for i in found])}. "
+                "Choose one (--text-column), or name it 'text'."
+            )
+        return found[0] if len(found) == 1 else None
+
+    def find(self, role: Role) -> list[str] | None:
+        return None if (index := self.role(role)) is None else self.cells(index)
+
+    def column(self, role: Role) -> list[str]:
+        if (cells := self.find(role)) is None:
+            wanted = {"span": "selected_text", "id": "textID"}.get(role, role)
+            raise TweetspanError(
+                f"{self.name} needs a column named {wanted!r}. It has: {listed(self.grid.header)}."
             )
         return cells
 
+    def roles(self, wanted: Iterable[Role]) -> str:
+        """The choice of columns, for the user to check."""
+        found = {role: self.role(role) for role in wanted}
+        said = (f"{r} from {self.grid.header[i]!r:.40}" for r, i in found.items() if i is not None)
+        return f"{self.name}: {len(self):,} rows; {', '.join(said)}."
+
+    def labels(self) -> list[Label]:
+        cells = self.find("sentiment") or [""] * len(self)
+        known: dict[str, Label] = {"": None, **columns.WORDS, **self.grid.labels}
+        known |= self.choices.labels
+        meaning = {cell: known.get(columns.label_key(cell), "unknown") for cell in set(cells)}
+        return [meaning[cell] for cell in cells]
+
     def questions(self) -> list[tuple[str, Sentiment | None]]:
-        """Each row's text and sentiment, which is None where the file gives none."""
+        """Each row's text and sentiment, for uses in which every row must be answered."""
         asked = []
-        labels = self.find("sentiment") or [""] * len(self.rows)
-        for line, text, label in zip(self.lines, self.column("text"), labels, strict=True):
+        for row, (text, label) in enumerate(zip(self.column("text"), self.labels(), strict=True)):
             try:
-                asked.append((check_text(text), parse_sentiment(label) if label.strip() else None))
+                if label == "unknown":
+                    raise TweetspanError(
+                        f"Unknown sentiment {self.column('sentiment')[row]!r:.40}. "
+                        "Choose from: negative, neutral, positive."
+                    )
+                asked.append((check_text(text), label))
             except TweetspanError as error:
-                raise TweetspanError(f"{self.name}, line {line}: {error}") from None
+                raise TweetspanError(f"{self.place(row)}: {error}") from None
         return asked
 
+    def _fitting(self, role: Role) -> list[int]:
+        if role not in ("text", "sentiment"):
+            return []
+        if len(self.grid.header) == 1:
+            return [0] * (role == "text")
+        samples = {i: self.cells(i, _SAMPLE) for i in range(len(self.grid.header))}
+        if role == "text":
+            return [i for i, cells in samples.items() if columns.is_prose(cells)]
+        keys = {i: set(map(columns.label_key, cells)) - {""} for i, cells in samples.items()}
+        # The span_sentiment of an earlier output is a model's guess, not a label.
+        theirs = [i for i in keys if not self.grid.header[i].startswith("span_")]
+        return [i for i in theirs if keys[i] and keys[i] <= columns.WORDS.keys()]
 
-def read(path: Path) -> Table:
-    return parse(content(path), path.name)
+
+def read(path: Path, choices: Choices | None = None) -> Table:
+    return parse(content(path), path.name, choices)
 
 
 def content(path: Path) -> bytes:
     if not path.is_file():
         raise TweetspanError(f"There is no file {path}.")
-    if path.stat().st_size > MAX_BYTES:
-        raise TweetspanError(f"{path.name} is over the limit of {MAX_BYTES / 1e9:g} GB. Split it.")
+    check_size(path.stat().st_size, MAX_BYTES, path.name)
     return path.read_bytes()
 
 
-def parse(raw: bytes, name: str) -> Table:
-    text = _decode(raw, name)
-    csv.field_size_limit(MAX_BYTES)
-    separator, title_rows, header = _layout(text, name)
-    # "id, text" pads its cells too. Otherwise a leading space is part of the text.
-    padded = len(header) > 1 and all(cell.startswith(" ") for cell in header[1:])
-    reader = csv.reader(
-        io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=padded, strict=True
-    )
-    table, line = Table(name, [], [], []), 1
-    try:
-        for index, record in enumerate(reader):
-            if index == title_rows:
-                table.header.extend(cell.strip() for cell in record)
-            elif index > title_rows and any(cell.strip() for cell in record):
-                table.rows.append(_fit(record, table, line, separator))
-                table.lines.append(line)
-            line = reader.line_num + 1
-    except csv.Error:
-        raise TweetspanError(
-            f"{name}, line {line}: a quotation mark is out of place, or the file is cut off."
-        ) from None
-    if not table.rows:
-        raise TweetspanError(f"{name} has column names but no rows.")
-    return table
-
-
-def _fit(record: list[str], table: Table, line: int, separator: str) -> list[str]:
-    """One cell for each column. Spreadsheets add empty cells at the end of a row, or drop them."""
-    width = len(table.header)
-    lost_text = any(_plain(name) in NAMES["text"] for name in table.header[len(record) :])
-    if lost_text or any(cell.strip() for cell in record[width:]):
-        raise TweetspanError(
-            f"{table.name}, line {line}: {len(record)} cells under {width} column names. "
-            f"Put quotation marks around any text that holds {separator!r} or a line break."
-        )
-    return record + [""] * (width - len(record))
-
-
-def _decode(raw: bytes, name: str) -> str:
-    # The first encoding that fits, not the prettiest: tweets in UTF-8 often hold mojibake.
-    matches = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=math.inf)
-    match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
-    if match is None or "\0" in (text := str(match)):
-        raise TweetspanError(f"{name} is not a text file. Save it as CSV in UTF-8.")
-    if not text.strip():
+def parse(raw: bytes, name: str, choices: Choices | None = None, limit: int = MAX_BYTES) -> Table:
+    """The content decides the format. Only plain lines need their name, .txt, to be told apart."""
+    choices, raw = choices or Choices(), _unpacked(raw, name, limit)
+    suffix = Path(name.lower().removesuffix(".gz")).suffix
+    if not raw:
         raise TweetspanError(f"{name} is empty.")
-    return text
+    if raw.startswith(b"PK\x03\x04"):
+        grid = binary.xlsx(raw, name, choices, limit)
+    elif raw.startswith(b"PAR1"):
+        grid = binary.parquet(raw, name, limit)
+    else:
+        file = delimited.decode(raw, name)
+        is_json = records.START.match(file.read(1000)) or suffix in (".json", ".jsonl", ".js")
+        file.seek(0)
+        if is_json:
+            grid = records.read(file.read(), name)
+        else:
+            grid = delimited.read(file, name, choices, maybe_lines=suffix in (".txt", ""))
+    if not grid.rows:
+        raise TweetspanError(f"{name} has no rows.")
+    return Table(grid, choices)
 
 
-def _layout(text: str, name: str) -> tuple[str, int, list[str]]:
-    """The separator, and the header's place and cells: the first row that names the most roles."""
-    found = []
-    for separator in _SEPARATORS:
-        top = csv.reader(io.StringIO(text[:100_000], newline=None), delimiter=separator)
-        for index, record in enumerate(islice(top, _TITLE_ROWS)):
-            roles = [role for role, names in NAMES.items() if set(names) & set(map(_plain, record))]
-            if "text" in roles:
-                found.append(((len(roles), -index, len(record)), (separator, index, record)))
-    if not found:
-        first = text.strip().splitlines()[0]
-        raise TweetspanError(
-            f"{name} needs a header row with a column named 'text'. It starts: {first!r:.80}"
-        )
-    return max(found, key=lambda option: option[0])[1]
+def sheets(raw: bytes, name: str, limit: int = MAX_BYTES) -> list[str]:
+    raw = _unpacked(raw, name, limit)
+    return binary.sheet_names(raw, name, limit) if raw.startswith(b"PK\x03\x04") else []
 
 
-def _plain(name: str) -> str:
-    return "".join(filter(str.isalnum, name.lower()))
-
-
-def _listed(names: Sequence[str]) -> str:
-    return ", ".join(f"{name!r:.30}" for name in names[:12])
+def _unpacked(raw: bytes, name: str, limit: int) -> bytes:
+    if raw.startswith(b"\x1f\x8b"):
+        try:
+            raw = gzip.GzipFile(fileobj=io.BytesIO(raw)).read(limit + 1)
+        except (OSError, EOFError, zlib.error):
+            raise TweetspanError(f"{name} is a damaged or cut-off gzip file.") from None
+    check_size(len(raw), limit, name)
+    return raw

@@ -20,7 +20,7 @@ _SMALL = 4096  # numbers; below this, int8 saves nothing worth its error
 def save(path: Path, weights: Mapping[str, NDArray[Any]]) -> None:
     stored: Weights = {}
     for name, values in weights.items():
-        if values.ndim > 1 and values.size >= _SMALL:
+        if values.ndim > 1 and values.size >= _SMALL and values.dtype.kind == "f":
             peak = np.abs(values).max(axis=tuple(range(1, values.ndim)), keepdims=True)
             scale = np.maximum(peak, 1e-12) / 127
             stored |= {name: np.rint(values / scale).astype(np.int8), name + SCALE: scale}

@@ -26,7 +26,7 @@ def status(state: State) -> str:
 def scores(job: Job) -> dict[str, Estimate]:
     """A finished run's Jaccard, by the name of each set of rows. Empty if it has none."""
     try:
-        headline = runs.Results.read(job.folder / runs.RESULTS).headline()
+        headline = runs.Results.read(job.folder / "model" / runs.RESULTS).headline()
     except TweetspanError:
         return {}
     return {title: headline[rows] for rows, title in runs.SETS.items() if rows in headline}
@@ -38,7 +38,7 @@ def row(job: Job, state: State) -> dict[str, str]:
         recipe = runs.Run.read(job.folder / runs.RUN).recipe
         what = f"{recipe.name}, {recipe.size}"
     except TweetspanError:
-        what = ""
+        what = "" if job.kind == "train" else job.kind
     best = [f"{estimate.mean:.3f} {rows.lower()}" for rows, estimate in scores(job).items()]
     started = time.strftime("%Y-%m-%d %H:%M", time.localtime(state.queued)) if state.queued else ""
     return {

@@ -63,6 +63,11 @@ class Job:
         return self.folder.name
 
     @property
+    def kind(self) -> str:
+        """Either "train" or a task's kind."""
+        return self.name.partition("-")[0] if self.folder.parent.name == "jobs" else "train"
+
+    @property
     def log(self) -> Path:
         return self.folder / "log.txt"
 
@@ -178,7 +183,7 @@ class Job:
 
 def listing() -> dict[Job, State]:
     """Every job, newest first."""
-    folders = (path for path in home.home().glob("runs/*") if path.is_dir())
+    folders = filter(Path.is_dir, (*home.jobs().glob("*"), *home.home().glob("runs/*")))
     states = {job: job.state() for job in map(Job, folders)}
     return dict(sorted(states.items(), key=lambda item: -item[1].queued))
 

@@ -53,7 +53,7 @@ class Tracker:
         if now - self._written >= _EVERY or step.done == step.total:
             known = now - began > 2 and share_then < share < 1
             left = (1 - share) * (now - began) / (share - share_then) if known else None
-            self.update(message=f"{stage}, step {step.done:,} of {step.total:,}", seconds_left=left)
+            self.update(message=f"{stage}: {step.done:,} of {step.total:,}", seconds_left=left)
 
 
 @contextmanager

@@ -24,6 +24,7 @@ class Batch:
     sentiment: Tensor  # (batch,)
     characters: Tensor | None = None  # (batch, character)
     owners: Tensor | None = None
+    embedded: Tensor | None = None  # (batch, token, width), in place of the ids and shapes
 
 
 class Reader(nn.Module):
@@ -70,19 +71,30 @@ class Reader(nn.Module):
         span: Tensor,  # (batch, 2): first and last piece
         label: Tensor,  # (batch, 2): first and last character, as labelled
         hidden: Tensor,  # (batch,): whether the input withholds the sentiment
+        trust: Tensor
+        | float = 1.0,  # (batch,): the labels' weight; a teacher's targets fill the rest
+        taught_pairs: Tensor | None = None,  # (batch, sentiment, first piece, last piece)
+        taught_sentiment: Tensor | None = None,
         **arrays: Tensor,
     ) -> dict[str, Tensor]:
         settings, batch = self.settings, Batch(**arrays)
         outputs, narrow = self._logits(batch)
         edges = torch.stack([batch.first, batch.last], 1) > 0
         paired = pair_targets(span, edges, settings.smoothing, settings.smoothing_share)
-        pairs = outputs["pairs"][torch.arange(len(span)), batch.sentiment]
+        pairs = outputs["pairs"]
         if settings.joint:  # otherwise this equals a cross-entropy for each end
-            forwards = torch.ones_like(pairs, dtype=torch.bool).triu()
+            forwards = torch.ones_like(paired[0], dtype=torch.bool).triu()
             pairs, paired = only(pairs, forwards), paired * forwards
-        losses = {"span": F.cross_entropy(pairs.flatten(1), F.normalize(paired.flatten(1), p=1))}
+        surprise = -pairs.flatten(2).log_softmax(-1)
+        own = surprise[torch.arange(len(span)), batch.sentiment]
+        each = trust * (own * F.normalize(paired.flatten(1), p=1)).sum(1)
+        if taught_pairs is not None:
+            each = each + (surprise * taught_pairs.flatten(2)).sum((1, 2))
+        losses = {"span": each.mean()}
         if settings.sentiment_weight:
-            each = F.cross_entropy(outputs["sentiment"], batch.sentiment, reduction="none")
+            each = trust * F.cross_entropy(outputs["sentiment"], batch.sentiment, reduction="none")
+            if taught_sentiment is not None:
+                each = each - (outputs["sentiment"].log_softmax(-1) * taught_sentiment).sum(1)
             losses["sentiment"] = settings.sentiment_weight * _mean(each, hidden)
 
         extra = {}
@@ -109,7 +121,10 @@ class Reader(nn.Module):
 
     def _logits(self, batch: Batch) -> tuple[dict[str, Tensor], Tensor | None]:
         """Each simple head's logits, and the narrowed states that the conditional head reads."""
-        layers = encode(self.encoder, self.shapes, batch.ids, batch.shapes, batch.mask)
+        embedded = batch.embedded
+        if embedded is None:
+            embedded = embed(self.encoder, self.shapes, batch.ids, batch.shapes)
+        layers = encode(self.encoder, embedded, batch.mask)
         states, top = self._pool(layers), layers[-1]
         allowed = (batch.first > 0)[:, None, :, None] & (batch.last > 0)[:, None, None, :]
         outputs = {"pairs": only(self.pairs(states, batch.first, batch.last), allowed)}
@@ -146,12 +161,15 @@ def shape_embedding(encoder: PreTrainedModel, shapes: int) -> nn.Embedding:
     )
 
 
-def encode(
-    encoder: PreTrainedModel, shape_table: nn.Embedding, ids: Tensor, shapes: Tensor, mask: Tensor
-) -> tuple[Tensor, ...]:
-    """Every layer's (batch, token, width) states, the embeddings' first."""
+def embed(
+    encoder: PreTrainedModel, shape_table: nn.Embedding, ids: Tensor, shapes: Tensor
+) -> Tensor:
     words = encoder.get_input_embeddings()(ids)
-    embedded = words + shape_table(shapes).to(words.dtype)
+    return words + shape_table(shapes).to(words.dtype)
+
+
+def encode(encoder: PreTrainedModel, embedded: Tensor, mask: Tensor) -> tuple[Tensor, ...]:
+    """Every layer's (batch, token, width) states, the embeddings' first."""
     outputs = encoder(inputs_embeds=embedded, attention_mask=mask.long(), output_hidden_states=True)
     return (*outputs.hidden_states[:-1], outputs.last_hidden_state)
 

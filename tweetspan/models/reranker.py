@@ -6,7 +6,7 @@ from torch.nn import functional as F
 from transformers import PreTrainedModel
 
 from tweetspan.models.layers import masked_mean
-from tweetspan.models.reader import encode, shape_embedding
+from tweetspan.models.reader import embed, encode, shape_embedding
 from tweetspan.recipes import schema
 from tweetspan.spans.pieces import SHAPES
 
@@ -25,7 +25,7 @@ class Reranker(nn.Module):
         )
 
     def _output(self, ids: Tensor, shapes: Tensor, mask: Tensor) -> Tensor:
-        *_, below, top = encode(self.encoder, self.shapes, ids, shapes, mask)
+        *_, below, top = encode(self.encoder, embed(self.encoder, self.shapes, ids, shapes), mask)
         features = torch.cat([below[:, 0], top[:, 0], masked_mean(top, shapes >= SHAPES)], -1)
         return self.head(features)[:, 0].float()
 

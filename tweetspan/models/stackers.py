@@ -95,14 +95,15 @@ class Stacker(nn.Module):
         self.sentiments = nn.Embedding(len(SENTIMENTS), feeling)
         self.head = head(top, width // 2 if settings.kind == "wavenet" else width, 2, True)
 
-    def logits(self, characters: Tensor, sentiment: Tensor, tracks: Tensor) -> Tensor:
-        """(batch, start and end, character)."""
+    def logits(
+        self, characters: Tensor, sentiment: Tensor, tracks: Tensor, embedded: Tensor | None = None
+    ) -> Tensor:
+        """(batch, start and end, character). `embedded` stands in for the characters' embeddings."""
+        embedded = self.characters(characters) if embedded is None else embedded
         mask = characters > 0
         feeling = self.sentiments(sentiment)[:, None].expand(-1, mask.shape[1], -1)
         # Roots spread out the small probabilities, on which most boundary decisions turn.
-        states = [
-            torch.cat([self.tracks(tracks.sqrt(), mask), self.characters(characters), feeling], -1)
-        ]
+        states = [torch.cat([self.tracks(tracks.sqrt(), mask), embedded, feeling], -1)]
         for layer in self.body:
             states.append(layer(states[-1], mask))
         top = torch.cat(states[1:], -1) if self.settings.kind == "rnn" else states[-1]

@@ -19,6 +19,7 @@ _SECTIONS: dict[str, type[Section]] = {
     "fit": Fit,
     "decoder": Decoder,
 }
+_OPTIONAL = ("stackers", "rerankers", "teacher")
 _PER_MEMBER = ("reader", "fit", "seeds")
 
 Flat = dict[str, Any]  # dotted key to value
@@ -40,7 +41,7 @@ def load(name: str, size: str = "cpu", overrides: Sequence[str] = ()) -> Recipe:
         if not equals:
             raise TweetspanError(f"Write a setting as KEY=VALUE, not {override!r}.")
         if key not in _short_keys() and key not in settings(recipe):
-            own = [key for key in settings(recipe) if key.startswith(("stackers", "rerankers"))]
+            own = [key for key in settings(recipe) if key.startswith(_OPTIONAL)]
             raise unknown("recipe key", key, [*_short_keys(), *own])
         changes |= _to_members({key: _literal(value)}, list(recipe.members))
     return _validate(values | _unpinned(changes))
@@ -48,7 +49,8 @@ def load(name: str, size: str = "cpu", overrides: Sequence[str] = ()) -> Recipe:
 
 def settings(recipe: Recipe) -> Flat:
     """Every setting under its full dotted key, in the form that a TOML file takes."""
-    return _flatten(recipe.model_dump(mode="json", exclude={"name", "size", "description"}))
+    about = {"name", "size", "description"}
+    return _flatten(recipe.model_dump(mode="json", exclude=about, exclude_none=True))
 
 
 def to_toml(recipe: Recipe) -> str:

@@ -118,6 +118,12 @@ class Decoder(Section):
     on_demand: bool = False  # the span head answers alone unless `thorough` is asked for
 
 
+class Teacher(Section):
+    model: str
+    rows: int = Field(0, ge=0)  # of the unlabelled texts; 0: all of them
+    share: Share = 0.5  # of a labelled row's target
+
+
 class Recipe(Section):
     name: str
     size: str
@@ -127,6 +133,7 @@ class Recipe(Section):
     stackers: dict[Name, Stacker] = {}
     rerankers: dict[Name, Reranker] = {}
     decoder: Decoder = Decoder()
+    teacher: Teacher | None = None
 
     def encoders(self) -> list[Encoder]:
         return [*(member.reader for member in self.members.values()), *self.rerankers.values()]
@@ -151,6 +158,15 @@ class Recipe(Section):
             raise ValueError(
                 "stackers and rerankers learn out of fold, so data.folds must be 2 or more"
             )
+        if self.teacher:
+            readers = [member.reader for member in self.members.values()]
+            if self.data.folds > 1 and not self.data.refit:
+                raise ValueError("a teacher has seen every fold, so set data.refit or use one fold")
+            if any(
+                r.sentiment_input or not (r.sentiment_weight and r.split_punctuation)
+                for r in readers
+            ):
+                raise ValueError("only a reader like fast's, which is told no sentiment, is taught")
         if min(self.decoder.sources.values(), default=0) < 0 or not any(
             self.decoder.sources.values()
         ):

@@ -71,12 +71,21 @@ def meant(tweet: Tweet) -> Span:
     return int(pieces.starts[first]), int(pieces.ends[last])
 
 
+def extra_spaces(text: str) -> int:
+    """Those that collapsing removes before the text's last character."""
+    return len(text.rstrip()) - len(" ".join(text.split()))
+
+
+def cuts_a_word(text: str, at: int) -> bool:
+    return 0 < at < len(text) and text[at - 1 : at + 1].isalnum()
+
+
 def looks_shifted(tweets: Sequence[Tweet]) -> bool:
     """Whether labels that follow extra spaces cut words, as only shifted labels do."""
     exposed = cut = 0
     for tweet in tweets:
         text, (start, end) = tweet.text, tweet.span
-        if tweet.span != whole(text) and end - len(" ".join(text[:end].split())) >= 2:
+        if tweet.span != whole(text) and extra_spaces(text[:end]) >= 2:
             exposed += 1
-            cut += start > 0 and text[start - 1 : start + 1].isalnum()
+            cut += cuts_a_word(text, start)
     return cut > _SHIFTED_SHARE * exposed

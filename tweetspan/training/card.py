@@ -58,6 +58,11 @@ def write(manifest: stored.Manifest, run: runs.Run, results: runs.Results, seen:
         "## Credits and licence",
         "",
         *(f"- Backbone `{name}`: {_LICENCES.get(name, 'see its own card')}." for name in backbones),
+        *(
+            [f"- Distilled from `{recipe.teacher.model}`, whose card has its credits."]
+            if recipe.teacher
+            else []
+        ),
         *([credit] if manifest.shifted else []),
         "- These weights are under Apache 2.0, as far as the terms above and the data's allow.",
         "",

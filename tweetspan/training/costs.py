@@ -66,7 +66,16 @@ def operations(recipe: schema.Recipe, split: Split, pseudo_rows: int = 0) -> dic
         entry.folder: once[entry.name] * len(split.training_rows(entry.fold)) / len(split.rows)
         for entry in stored.readers(recipe)
     }
-    if pseudo_rows:
+    if recipe.teacher:
+        more = 1 + pseudo_rows / len(split.rows)
+        costs |= {
+            e.folder: costs[e.folder] * more for e in stored.readers(recipe) if e.fold is None
+        }
+        pupil = next(iter(recipe.members.values()))
+        taught = stored.manifest(home.model(recipe.teacher.model)).recipe.encoders()[0]
+        one_pass = next(iter(once.values())) / pupil.fit.epochs / 3 / size(pupil.reader).weights
+        costs = {"teacher": more * one_pass * size(taught).weights} | costs
+    elif pseudo_rows:
         costs |= {
             f"{name}-pseudo": cost * (1 + pseudo_rows / len(split.rows))
             for name, cost in costs.items()

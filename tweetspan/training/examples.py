@@ -80,6 +80,33 @@ def for_reader(
     return Examples([len(item.tokens.ids) for item in items], batch)
 
 
+def taught(rows: Examples, opinions: Arrays, labelled: Sequence[Lesson], share: float) -> Examples:
+    """A reader's examples with a teacher's targets. The labelled ones come first.
+
+    A text teaches each sentiment's span head as far as it is likely to have that sentiment.
+    """
+    known = slice(len(labelled))
+    trust = np.zeros(len(rows.lengths), np.float32)
+    trust[known] = 1 - share
+    heads = opinions["sentiment"].copy()
+    heads[known] = np.eye(heads.shape[1])[inputs.sentiment_array([r.sentiment for r in labelled])]
+
+    def batch(chosen: Ints) -> Arrays:
+        arrays = rows.batch(chosen)
+        pieces, rest = arrays["first"].shape[1], 1 - trust[chosen, None]
+        pairs = np.zeros((*heads[chosen].shape, pieces, pieces), np.float32)
+        chance = opinions["chance"][chosen] * (rest * heads[chosen])[..., None]
+        places = *np.indices(chance.shape)[:2], opinions["first"][chosen], opinions["last"][chosen]
+        np.add.at(pairs, places, chance)
+        return arrays | {
+            "trust": trust[chosen],
+            "taught_pairs": pairs,
+            "taught_sentiment": rest * opinions["sentiment"][chosen],
+        }
+
+    return Examples(rows.lengths, batch)
+
+
 def for_stacker(items: Sequence[inputs.StackerInput], lessons: Sequence[Lesson]) -> Examples:
     labels = np.array([row.label for row in lessons])
     return Examples(

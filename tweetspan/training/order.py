@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +24,7 @@ class Order:
     recipe: schema.Recipe
     tweets: Sequence[Tweet]
     valid: Sequence[Tweet] = ()  # for the report alone
-    unlabelled: Sequence[tuple[str, Sentiment | None]] = ()  # to pseudo-label
+    unlabelled: Sequence[tuple[str, Sentiment | None]] = ()  # to pseudo-label, or for a teacher
     name: str | None = None
     device: str = "auto"
     workers: int | None = None
@@ -78,6 +79,22 @@ class Order:
     def split(self) -> data.Split:
         return data.split(self.tweets, self.recipe.data, self.known)
 
+    @cached_property
+    def fresh(self) -> list[tuple[str, Sentiment | None]]:
+        """The unlabelled rows that are no copy of a labelled one."""
+        known = hashes.of_texts(tweet.text for tweet in (*self.tweets, *self.valid))
+        copies = np.isin(hashes.of_texts(text for text, _ in self.unlabelled), known)
+        return [row for row in compress(self.unlabelled, ~copies) if row[0].strip()]
+
+    @cached_property
+    def taught(self) -> list[str]:
+        """The unlabelled texts for a teacher, in the order of their hashes: a fair sample."""
+        if not self.recipe.teacher:
+            return []
+        texts = [text for text, _ in self.fresh]
+        rows = np.unique(hashes.of_texts(texts), return_index=True)[1]
+        return [texts[row] for row in rows[: self.recipe.teacher.rows or None]]
+
     @property
     def leads(self) -> bool:
         """False in all but the first process of an `accelerate launch`."""
@@ -88,6 +105,8 @@ class Order:
         if self.device not in DEVICES:
             raise unknown("device", self.device, DEVICES)
         self._check_name()
+        if self.recipe.teacher:
+            home.model(self.recipe.teacher.model)
         _ = self.split  # raises if there are too few rows
         for backbone in dict.fromkeys(
             (one.backbone, one.revision) for one in self.recipe.encoders()

@@ -1,7 +1,7 @@
 """How long work tells whoever started it what is happening."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 
@@ -9,8 +9,8 @@ from typing import Protocol
 class Step:
     done: int
     total: int
-    learning_rate: float
-    losses: dict[str, float]
+    learning_rate: float | None = None  # for a step of training
+    losses: dict[str, float] = field(default_factory=dict)
     jaccard: float | None = None  # now and then, on some held-out positive and negative rows
 
     @property

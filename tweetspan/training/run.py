@@ -5,19 +5,21 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 from accelerate import PartialState
 
-from tweetspan.files import atomic, backbones, hashes, home, runs, stored, weights
+from tweetspan.files import atomic, backbones, hashes, home, predictions, runs, stored, weights
+from tweetspan.files.predictions import Predictions
 from tweetspan.models import devices
 from tweetspan.recipes import schema
 from tweetspan.training import card, costs, scoring, second_level, stages, workers
 from tweetspan.training.order import Order
 from tweetspan.training.progress import Progress, Step
+from tweetspan.training.teaching import Teacher
 from tweetspan.training.workbench import Workbench
 
 
@@ -35,11 +37,9 @@ def train(order: Order, progress: Progress) -> Path:
 
         progress.note("Fitting the blend and scoring the result.")
         ladder = scoring.levels(bench)
-        results = scoring.score(bench, ladder, order.valid, folder)
-        atomic.write_text(folder / runs.RESULTS, results.to_json())
-        manifest = bench.manifest(ladder[results.usual], ladder[results.stages[-1].name])
+        manifest = bench.manifest(ladder).model_copy(update={"name": name})
         _publish(
-            folder / "model", manifest.model_copy(update={"name": name}), bench, order.run, results
+            folder / "model", manifest, bench, order.run, *scoring.score(bench, ladder, order.valid)
         )
     return order.folder
 
@@ -66,7 +66,7 @@ def _introduce(order: Order, progress: Progress) -> None:
         progress.note(
             f"The backbone has trained on {familiar:,} of these rows, so no score counts them."
         )
-    progress.plan(costs.operations(order.recipe, split, len(order.unlabelled)))
+    progress.plan(costs.operations(order.recipe, split, len(order.taught or order.fresh)))
     for encoder in order.recipe.encoders():  # all downloads first, while someone may be watching
         backbones.fetch(encoder.backbone, encoder.revision)
 
@@ -92,12 +92,17 @@ def _train_parts(
         workers.run(todo, device, order.workers, report)
 
     jobs = stages.reader_jobs(order.recipe, bench.split)
+    if order.recipe.teacher:
+        teacher = Teacher.find(order.recipe.teacher)
+        for entry in (entry for entry in jobs if entry.fold is None):
+            jobs[entry] = replace(jobs[entry], teacher=teacher, unlabelled=order.taught)
+        progress.note(f"{teacher.settings.model} teaches, with {len(order.taught):,} more texts.")
+        student = next(job for job in jobs.values() if job.teacher)
+        student.opinions(order.device, partial(progress.step, "teacher"))
     train_readers(jobs)
-    if order.unlabelled:
+    if order.unlabelled and not order.recipe.teacher:
         progress.note("Pseudo-labelling.")
-        train_readers(
-            second_level.pseudo_labelled(bench, jobs, order.unlabelled, order.valid), "-pseudo"
-        )
+        train_readers(second_level.pseudo_labelled(bench, jobs, order.fresh), "-pseudo")
     later: dict[stored.Entry, schema.Stacker | schema.Reranker] = {}
     later |= {stored.Entry(role="stacker", name=n): s for n, s in order.recipe.stackers.items()}
     later |= {stored.Entry(role="reranker", name=n): r for n, r in order.recipe.rerankers.items()}
@@ -115,7 +120,12 @@ def _record(folder: Path, progress: Progress, stage: str, step: Step) -> None:
 
 
 def _publish(
-    folder: Path, manifest: stored.Manifest, bench: Workbench, run: runs.Run, results: runs.Results
+    folder: Path,
+    manifest: stored.Manifest,
+    bench: Workbench,
+    run: runs.Run,
+    results: runs.Results,
+    answers: Predictions,
 ) -> None:
     with atomic.replacing(folder) as scratch:
         for entry in manifest.parts:
@@ -123,6 +133,8 @@ def _publish(
         manifest = manifest.model_copy(
             update={"hash": hashes.of_files(scratch.glob(f"*/{stored.WEIGHTS}"))}
         )
+        replace(answers, model=manifest.hash).save(scratch / predictions.FILE)
+        atomic.write_text(scratch / runs.RESULTS, results.to_json())
         weights.save(scratch / stored.SEEN, {"texts": bench.seen()})
         atomic.write_text(scratch / home.MANIFEST, manifest.to_json())
         atomic.write_text(

@@ -1,21 +1,20 @@
 """Score a finished run stage by stage, and keep its predictions for analysis."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 
-from tweetspan.files import atomic, hashes, runs, stored
+from tweetspan.files import datasets, hashes, labelled, runs, stored
+from tweetspan.files.predictions import Predictions
 from tweetspan.recipes import schema
-from tweetspan.spans.metrics import Estimate, bootstrap
+from tweetspan.recording import record
+from tweetspan.spans.metrics import Estimate, bootstrap, jaccard
 from tweetspan.training import tuning
 from tweetspan.training.workbench import Workbench
-from tweetspan.types import SENTIMENTS, Tweet
-
-Ladder = dict[str, stored.Tuned]  # the model as it stands after each stage
+from tweetspan.types import ANSWERS, SENTIMENTS, Tweet
 
 
-def levels(bench: Workbench) -> Ladder:
+def levels(bench: Workbench) -> stored.Ladder:
     """From the readers' span head alone up to the recipe's whole decoder, each tuned."""
     final = bench.recipe.decoder
     unranked = final.model_copy(update={"scores": {final.propose: 1.0}})
@@ -33,35 +32,50 @@ def levels(bench: Workbench) -> Ladder:
     return {name: tuning.tune(bench, decoder) for name, decoder in distinct.items()}
 
 
-def score(bench: Workbench, ladder: Ladder, valid: Sequence[Tweet], folder: Path) -> runs.Results:
+def score(
+    bench: Workbench, ladder: stored.Ladder, valid: Sequence[Tweet]
+) -> tuple[runs.Results, Predictions]:
     """Only rows that the scoring parts never saw are counted."""
-    unseen = {"holdout": _unseen(bench, bench.split.holdout), "valid": _unseen(bench, valid)}
-    sets = {name: _rows(bench, ladder, tweets) for name, tweets in unseen.items()}
-    first_level = {name: way for name, way in ladder.items() if not _second_level(bench, way)}
-    sets["folds"] = []
-    for fold, tweets in enumerate(bench.split.folds if len(bench.split.folds) > 1 else []):
-        # Stackers and rerankers trained on every fold but the first.
-        sets["folds"] += _rows(
-            bench, first_level if fold else ladder, _unseen(bench, tweets, fold), fold
-        )
-    for name, rows in sets.items():
-        lines = "".join(row.model_dump_json() + "\n" for row in rows)
-        atomic.write_text(runs.predictions(folder, name), lines)
+    top = list(ladder)[-1]
+    first_level = [name for name, way in ladder.items() if not _second_level(bench, way)][-1]
 
-    sets["fold"] = [row for row in sets.pop("folds") if row.fold == 0]
-    stages = []
-    for level, way in ladder.items():
-        scores = {name: [row.stages[level] for row in rows] for name, rows in sets.items() if rows}
-        estimates = {name: bootstrap(values) for name, values in scores.items()}
-        stages.append(runs.StageResult(name=level, seconds=_seconds(bench, way), jaccard=estimates))
-    usual = stages[0 if bench.recipe.decoder.on_demand else -1].name
-    return runs.Results(
+    def answers(tweets: Sequence[Tweet], stage: str, fold: int | None = None) -> Predictions:
+        asked = [(tweet.text, tweet.sentiment) for tweet in tweets]
+        found = record(bench.staged(ladder, stage, fold), asked, fold)
+        bench.keep()
+        return found
+
+    sets = {"holdout": _unseen(bench, bench.split.holdout), "valid": _unseen(bench, valid)}
+    recorded = {name: answers(tweets, top) for name, tweets in sets.items()}
+    detection = _detection(bench, ladder[bench.manifest(ladder).usual], sets)
+    for fold, tweets in enumerate(bench.split.folds if len(bench.split.folds) > 1 else []):
+        name = f"fold{fold or ''}"
+        sets[name] = _unseen(bench, tweets, fold)
+        # Stackers and rerankers trained on every fold but the first.
+        recorded[name] = answers(sets[name], first_level if fold else top, fold)
+    recorded["sample"] = answers(labelled.read(datasets.SAMPLE).tweets, top)
+
+    stages, side = [], ANSWERS.index(bench.answer)
+    for level, (name, way) in enumerate(ladder.items()):
+        estimates = {
+            rows: _estimate(sets[rows], recorded[rows].stages[:, side, level].tolist())
+            for rows in runs.SETS
+            if sets.get(rows)
+        }
+        stages.append(runs.StageResult(name=name, seconds=_seconds(bench, way), jaccard=estimates))
+    results = runs.Results(
         answer=bench.answer,
         rows=len(bench.split.rows),
         stages=stages,
-        usual=usual,
-        sentiment_accuracy=_detection(bench, ladder[usual], unseen),
+        usual=bench.manifest(ladder).usual,
+        sentiment_accuracy=detection,
     )
+    return results, Predictions.join(list(recorded.values()))
+
+
+def _estimate(tweets: Sequence[Tweet], spans: Sequence[Sequence[int]]) -> Estimate:
+    pairs = zip(tweets, spans, strict=True)
+    return bootstrap([jaccard(t.text[slice(*span)], t.text[slice(*t.span)]) for t, span in pairs])
 
 
 def _second_level(bench: Workbench, way: stored.Tuned) -> list[stored.Entry]:
@@ -90,37 +104,5 @@ def _detection(
 
 
 def _unseen(bench: Workbench, tweets: Sequence[Tweet], fold: int | None = None) -> list[Tweet]:
-    readers = [bench.stages[entry] for entry in bench.entries(fold) if entry.role == "reader"]
-    known = np.concatenate([stage.seen() for stage in readers])
-    seen = np.isin(hashes.of_texts(tweet.text for tweet in tweets), known)
+    seen = np.isin(hashes.of_texts(tweet.text for tweet in tweets), bench.seen(fold))
     return [tweet for tweet, familiar in zip(tweets, seen, strict=True) if not familiar]
-
-
-def _rows(
-    bench: Workbench, ladder: Ladder, tweets: list[Tweet], fold: int | None = None
-) -> list[runs.Row]:
-    answers = {level: bench.predict(way, tweets, fold) for level, way in ladder.items()}
-    codes, top = hashes.of_texts(tweet.text for tweet in tweets), list(ladder)[-1]
-    rows = []
-    for index, tweet in enumerate(tweets):
-        jaccards = {
-            level: tuning.candidate_jaccards(each[index], tweet) for level, each in answers.items()
-        }
-        last = answers[top][index]
-        rows.append(
-            runs.Row(
-                text=f"{codes[index]:016x}",
-                fold=fold,
-                sentiment=tweet.sentiment,
-                label=tweet.span,
-                stage=top,
-                confidence=round(last.confidence, 4),
-                candidates=[
-                    (c.start, c.end, {k: round(v, 4) for k, v in c.scores.items()})
-                    for c in last.candidates
-                ],
-                jaccards=jaccards[top],
-                stages={level: values[0] for level, values in jaccards.items()},
-            )
-        )
-    return rows

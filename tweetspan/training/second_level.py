@@ -2,9 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import compress
 
-import numpy as np
 import torch
 
 from tweetspan.evaluation import label
@@ -27,18 +25,12 @@ from tweetspan.types import Sentiment, Tweet
 def pseudo_labelled(
     bench: Workbench,
     jobs: dict[stored.Entry, ReaderJob],
-    unlabelled: Sequence[tuple[str, Sentiment | None]],
-    valid: Sequence[Tweet],
+    rows: Sequence[tuple[str, Sentiment | None]],
 ) -> dict[stored.Entry, ReaderJob]:
     """The same jobs, each with the texts that its own fold's readers label confidently.
 
     Another fold's readers trained on this fold's test rows, and would leak them through the labels.
     """
-    labelled = hashes.of_texts(
-        t.text for rows in (*bench.split.folds, bench.split.holdout, valid) for t in rows
-    )
-    fresh = ~np.isin(hashes.of_texts(text for text, _ in unlabelled), labelled)
-    rows = list(compress(unlabelled, fresh))
     texts, sentiments = [text for text, _ in rows], [sentiment for _, sentiment in rows]
     result: dict[stored.Entry, ReaderJob] = {}
     for fold in {entry.fold for entry in jobs}:

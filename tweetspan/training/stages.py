@@ -18,14 +18,17 @@ from tweetspan.files.atomic import replacing
 from tweetspan.files.hashes import Hashes
 from tweetspan.models import encoders, parts, torch_backend
 from tweetspan.models.backends import Question, Read
+from tweetspan.models.inputs import Arrays
 from tweetspan.models.parts import Backbone
 from tweetspan.models.reader import Reader
 from tweetspan.recipes import schema
 from tweetspan.spans.metrics import jaccard
+from tweetspan.spans.pieces import split
 from tweetspan.spans.tokens import Aligner
 from tweetspan.training import data, examples
 from tweetspan.training.loop import Examples, fit, uses_bf16
 from tweetspan.training.progress import Step
+from tweetspan.training.teaching import Teacher
 from tweetspan.types import Tweet
 
 # Raise a kind's number with any change to code that alters what it learns.
@@ -103,9 +106,23 @@ class ReaderJob:
     whole_neutral: bool
     watched: list[Tweet]  # held-out rows, for the Jaccard curve
     teachers: tuple[Stage, ...] = ()  # the readers that labelled some of the tweets
+    teacher: Teacher | None = None  # a model to distil, on the tweets and these texts
+    unlabelled: Sequence[str] = ()
+
+    def lessons(self) -> list[examples.Lesson]:
+        return [examples.lesson(tweet, self.shifted) for tweet in self.tweets] + [
+            examples.Lesson(split(text).passages()[0].pieces, "neutral", (0, 0), (0, 0))
+            for text in self.unlabelled
+        ]
+
+    def opinions(self, device: str, report: Report) -> Arrays:
+        assert self.teacher
+        return self.teacher.opinions([lesson.pieces for lesson in self.lessons()], device, report)
 
     def stage(self) -> Stage:
         backbone = Backbone.find(self.member.reader).identity()
+        teacher = self.teacher
+        taught = [teacher.identity(), teacher.settings.share, *self.unlabelled] if teacher else []
         return Stage.of(
             "reader",
             self.member,
@@ -113,6 +130,7 @@ class ReaderJob:
             data.digest(self.tweets),
             self.shifted,
             self.whole_neutral,
+            *taught,
         )
 
     def run(self, device: torch.device, report: Report) -> None:
@@ -128,10 +146,15 @@ class ReaderJob:
             encoders.reinitialise(reader.encoder, settings.reinitialise)
             backbone.inherit_heads(reader)
             aligner = Aligner(backbone.tokenizer(), settings.split_punctuation)
-            lessons = [examples.lesson(tweet, self.shifted) for tweet in self.tweets]
+            lessons = self.lessons()
             rows = examples.for_reader(lessons, aligner, settings, fitting.seed, self.whole_neutral)
             seen = [hashes.of_texts(tweet.text for tweet in self.tweets)]
             seen += [teacher.seen() for teacher in self.teachers]
+            if self.teacher:
+                opinions = self.opinions(device.type, lambda step: None)
+                labelled = lessons[: len(self.tweets)]
+                rows = examples.taught(rows, opinions, labelled, self.teacher.settings.share)
+                seen += [self.teacher.seen(), hashes.of_texts(self.unlabelled)]
             read = torch_backend.serve(reader, aligner, device)
 
             def watch(step: Step) -> None:
@@ -156,13 +179,13 @@ class ReaderJob:
         return float(np.mean(scores))
 
 
-def reader_jobs(recipe: schema.Recipe, split: data.Split) -> dict[stored.Entry, ReaderJob]:
-    watched = [tweet for tweet in split.holdout if tweet.sentiment != "neutral"][:_WATCHED]
+def reader_jobs(recipe: schema.Recipe, rows: data.Split) -> dict[stored.Entry, ReaderJob]:
+    watched = [tweet for tweet in rows.holdout if tweet.sentiment != "neutral"][:_WATCHED]
     jobs = {}
     for entry in stored.readers(recipe):
         member = recipe.members[entry.name]
         seed = member.fit.seed + 100 * entry.seed + (entry.fold or 0)
         one = schema.Member(reader=member.reader, fit=member.fit.model_copy(update={"seed": seed}))
-        rows = split.training_rows(entry.fold)
-        jobs[entry] = ReaderJob(one, rows, split.shifted, bool(split.whole_neutral), watched)
+        tweets = rows.training_rows(entry.fold)
+        jobs[entry] = ReaderJob(one, tweets, rows.shifted, bool(rows.whole_neutral), watched)
     return jobs

@@ -41,31 +41,33 @@ class Workbench:
         """The answer that is compared with the labels as they stand."""
         return "kaggle" if self.split.shifted else "words"
 
-    def seen(self) -> Hashes:
-        return np.unique(np.concatenate([stage.seen() for stage in self.stages.values()]))
+    def seen(self, fold: int | None = None) -> Hashes:
+        """The texts that any part trained on, or that one fold's readers did."""
+        entries = [e for e in self.stages if fold in (None, e.fold)]
+        return np.unique(np.concatenate([self.stages[entry].seen() for entry in entries]))
 
     def entries(self, fold: int | None = None) -> list[stored.Entry]:
         """The parts that ship. With a fold, the readers are those that did not train on it."""
         every_fold = fold is None and not self.recipe.data.refit
         return [e for e in self.stages if e.role != "reader" or every_fold or e.fold == fold]
 
-    def manifest(self, usual: stored.Tuned, thorough: stored.Tuned) -> stored.Manifest:
+    def manifest(self, ladder: stored.Ladder) -> stored.Manifest:
         return stored.Manifest(
             name=self.recipe.name,
             recipe=self.recipe,
             parts=self.entries(),
             shifted=self.split.shifted,
             whole_neutral=self.split.whole_neutral,
-            usual=usual,
-            thorough=thorough,
+            stages=ladder,
         )
 
     def model(self, way: stored.Tuned | schema.Decoder, fold: int | None = None) -> Model:
         tuned = way if isinstance(way, stored.Tuned) else stored.Tuned(decoder=way)
-        parts = {e: self._memo(e) for e in self.entries(fold) if tuned.uses(e, self.recipe)}
-        return pipeline.assemble(
-            self.manifest(tuned, tuned), tuned, parts, self.seen(), self.device
-        )
+        return self.staged({"": tuned}, "", fold)
+
+    def staged(self, ladder: stored.Ladder, stage: str, fold: int | None = None) -> Model:
+        parts = {e: self._memo(e) for e in self.entries(fold) if ladder[stage].uses(e, self.recipe)}
+        return pipeline.assemble(self.manifest(ladder), stage, parts, self.seen(fold), self.device)
 
     def predict(
         self, way: stored.Tuned | schema.Decoder, tweets: Sequence[Tweet], fold: int | None = None

@@ -2,11 +2,19 @@
 
 import html
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
+from typing import Any
 
-from tweetspan.types import Candidate, Prediction, Sentiment, Span, Tweet
+import regex
+
+from tweetspan.extraction import STATUSES, Spans
+from tweetspan.spans.pieces import Ints
+from tweetspan.types import SENTIMENTS, Candidate, Prediction, Sentiment, Span
 
 SYMBOLS: dict[Sentiment, str] = {"negative": "▼", "neutral": "●", "positive": "▲"}
+TRAINED = "<b>the model trained on this text</b>"
+_KEY = '<span class="ts-key">model</span> <u class="ts-key">label</u>'
 _UNSHOWABLE = re.compile("[\ud800-\udfff\0]")
 
 
@@ -15,15 +23,21 @@ def escape(text: str) -> str:
     return html.escape(_UNSHOWABLE.sub("\ufffd", text)).replace("\n", "&#10;")
 
 
-def marked(text: str, start: int, end: int, context: int) -> str:
+def marked(text: str, start: int, end: int, context: int, underlined: Sequence[Span] = ()) -> str:
     """The text with its span highlighted. An ellipsis stands for what is over `context` away."""
-    before, span, after = text[:start], text[start:end], text[end:]
-    if len(before) > context:
-        before = "… " + before[-context:].split(" ", 1)[-1]
-    if len(after) > context:
-        after = after[:context].rsplit(" ", 1)[0] + " …"
-    mark = f"<mark>{escape(_shorten(span, 4 * context))}</mark>"
-    return f'<div class="ts-text">{escape(before)}{mark}{escape(after)}</div>'
+    cuts = sorted({0, start, end, len(text), *(edge for span in underlined for edge in span)})
+    parts = ["", "", ""]  # before, in and after the span
+    for low, high in pairwise(cuts):
+        part, lined = text[low:high], any(a <= low < b for a, b in underlined)
+        plain = not lined and not start <= low < end
+        if plain and low == 0 and high < len(text) and len(part) > context:
+            part = "… " + part[-context:].split(" ", 1)[-1]
+        elif plain and high == len(text) and len(part) > context:
+            part = part[:context].rsplit(" ", 1)[0] + " …"
+        shown = escape(_shorten(part, 4 * context))
+        parts[(low >= start) + (low >= end)] += f"<u>{shown}</u>" if lined else shown
+    mark = f"<mark>{parts[1]}</mark>" if parts[1] else ""
+    return f'<div class="ts-text">{parts[0]}{mark}{parts[2]}</div>'
 
 
 def answer(prediction: Prediction) -> str:
@@ -63,15 +77,92 @@ def other_sentiments(predictions: Sequence[Prediction], chances: Mapping[Sentime
     return f'<div data-testid="others">{"".join(rows)}</div>'
 
 
-def against_label(tweet: Tweet, span: Span, jaccard: float) -> str:
-    lines = (
-        f'<div class="ts-pair"><span class="ts-quiet">{name}</span>'
-        f"{marked(tweet.text, *where, context=140)}</div>"
-        for name, where in (("Label", tweet.span), ("Model", span))
-    )
+def judged(found: Prediction, label: Span | None, jaccard: float | None, origin: str) -> str:
+    """An answer, over its label if it has one."""
+    facts = [f"{found.answer} answer", f"confidence {found.confidence:.2f}"]
+    facts += ["sentiment detected"] * found.detected + [origin] * bool(origin)
+    score = "" if jaccard is None else _meter(jaccard, f"Jaccard {jaccard:.2f}")
     return (
-        f'<div class="ts-row ts-{tweet.sentiment}"><div class="ts-split">{_chip(tweet.sentiment)}'
-        f"{_meter(jaccard, f'Jaccard {jaccard:.2f}')}</div>{''.join(lines)}</div>"
+        f'<div class="ts-card ts-small ts-{found.sentiment}" data-testid="answer">'
+        f'<div class="ts-split">{_chip(found.sentiment)}{score}</div>'
+        f"{marked(found.text, found.start, found.end, 280, [label] if label else [])}"
+        f'<div class="ts-quiet">{_KEY + " · " if label else ""}{" · ".join(facts)}</div></div>'
+    )
+
+
+def legend(lead: str) -> str:
+    return f'<div class="ts-quiet ts-neutral ts-split"><span>{lead}</span><span>{_KEY}</span></div>'
+
+
+def listed(row: Mapping[Any, Any], name: str) -> str:
+    """A row of a study's frame."""
+    facts = [name, row["kind"], *[TRAINED] * row["seen"], *filter(None, [row.get("reason")])]
+    other = ""
+    if "other_span" in row:
+        theirs = escape(_shorten(row["text"][slice(*row["other_span"])], 160))
+        other = f'<div class="ts-quiet">The other, {row["other_jaccard"]:.2f}: <span class="ts-text">{theirs}</span></div>'
+    return _row(
+        row["sentiment"],
+        " · ".join(facts),
+        _meter(row["jaccard"], f"{row['jaccard']:.2f}"),
+        marked(row["text"], row["span"][0], row["span"][1], 140, [row["label"]]) + other,
+    )
+
+
+def candidates(found: Prediction, jaccards: Sequence[float | None]) -> str:
+    rows = (
+        f'<div class="ts-row ts-candidate"><b>{rank}</b>{marked(found.text, c.start, c.end, 100)}'
+        f"{_meter(c.confidence, f'confidence {c.confidence:.2f}')}"
+        f"{'' if jaccard is None else _meter(jaccard, f'Jaccard {jaccard:.2f}')}</div>"
+        for rank, (c, jaccard) in enumerate(zip(found.candidates, jaccards, strict=True), 1)
+    )
+    return f'<div class="ts-{found.sentiment}" data-testid="candidates">{"".join(rows)}</div>'
+
+
+def shaded(text: str, shares: Sequence[tuple[int, int, float]]) -> str:
+    """Each word on a colour as strong as its score."""
+    peak, at, parts = max(abs(score) for *_, score in shares) or 1, shares[0][0], []
+    for start, end, score in shares:
+        colour = (
+            f"rgba({'133,113,240' if score > 0 else '230,159,0'},{0.7 * abs(score) / peak:.2f})"
+        )
+        word = f'<span style="background:{colour}" title="{score:+.3f}">{escape(text[start:end])}</span>'
+        parts.append(escape(text[at:start]) + word)
+        at = end
+    return f'<div class="ts-text ts-shaded" data-testid="shaded">{"".join(parts)}</div>'
+
+
+def extracted(
+    texts: Sequence[str],
+    spans: Spans,
+    rows: Iterable[int],
+    topic: regex.Pattern[str] | None = None,
+    copies: Ints | None = None,
+) -> str:
+    """Some rows of a user's file."""
+    shown = []
+    for row in rows:
+        status, start, end, sentiment, confidence = (int(field[row]) for field in spans.fields())
+        facts = f"row {row + 1:,}"
+        facts += f" · {copies[row]:,} copies" if copies is not None and copies[row] > 1 else ""
+        topics = [found.span() for found in topic.finditer(texts[row])] if topic else []
+        body = marked(texts[row], start, end, 280, topics)
+        if status:
+            shown.append(
+                f'<div class="ts-row"><div class="ts-quiet"><b>{STATUSES[status]}</b> {facts}</div>{body}</div>'
+            )
+        else:
+            sure = confidence / 10_000
+            shown.append(
+                _row(SENTIMENTS[sentiment], facts, _meter(sure, f"confidence {sure:.2f}"), body)
+            )
+    return f'<div data-testid="tweets">{"".join(shown)}</div>'
+
+
+def _row(sentiment: Sentiment, facts: str, meter: str, body: str) -> str:
+    return (
+        f'<div class="ts-row ts-{sentiment}"><div class="ts-split"><span class="ts-quiet">'
+        f"{_chip(sentiment)} {facts}</span>{meter}</div>{body}</div>"
     )
 
 

@@ -5,17 +5,17 @@ from pathlib import Path
 import streamlit as st
 
 from tweetspan import recipes
-from tweetspan.files import hashes, labelled, runs
+from tweetspan.files import datasets, runs, tables
 from tweetspan.jobs import describe
 from tweetspan.jobs.job import Job, State
-from tweetspan.ui import charts, highlight, text
+from tweetspan.ui import text, widgets
+from tweetspan.ui.charts import curves
 
 _HOW = {
     "Loss": "On training batches. Lower is better.",
     "Jaccard": "On held-out rows with a feeling. Higher is better.",
     "Learning rate": "Warm-up, then decay.",
 }
-_WORST = 15
 
 
 def progress(job: Job, state: State) -> None:
@@ -63,35 +63,20 @@ def recipe(job: Job) -> None:
     st.code(recipes.to_toml(runs.Run.read(job.folder / runs.RUN).recipe), "toml", height=480)
 
 
-def mistakes(job: Job, state: State) -> None:
-    """The stored out-of-fold predictions hold no text, so it comes from the run's data file."""
-    rows = [row for name in ("folds", "holdout") for row in runs.read_predictions(job.folder, name)]
-    paths = [Path(part.partition("=")[2]) for part in state.arguments if part.startswith("--data=")]
-    tweets = [tweet for path in paths for tweet in labelled.read(path).tweets]
-    codes = hashes.of_texts(tweet.text for tweet in tweets)
-    known = {(f"{code:016x}", tweet.span): tweet for code, tweet in zip(codes, tweets, strict=True)}
-    found = [(row, known[row.text, row.label]) for row in rows if (row.text, row.label) in known]
-    wrong = sorted(
-        (pair for pair in found if pair[0].jaccards[0] < 1), key=lambda pair: pair[0].jaccards[0]
-    )
-    answer = runs.Results.read(job.folder / runs.RESULTS).answer
-    st.caption(
-        f"Of {len(found):,} rows predicted by a model that had not trained on them, {len(wrong):,} "
-        f"differ from their label (**{answer}** answer). The worst come first."
-    )
-    pages = -(-len(wrong) // _WORST)
-    page = st.number_input(f"Page, of {pages}", 1, pages, width=160) if pages > 1 else 1
-    for row, tweet in wrong[(page - 1) * _WORST : page * _WORST]:
-        st.html(highlight.against_label(tweet, row.candidates[0][:2], row.jaccards[0]))
+def analyse(job: Job, state: State) -> None:
+    """Open Errors on the run's own data. Its stored predictions hold no text, so that is needed."""
+    query = {"model": job.name}
+    for path in (Path(a.partition("=")[2]) for a in state.arguments if a.startswith("--data=")):
+        query["set"] = datasets.keep(tables.content(path), path.name)
+    query["answer"] = runs.Results.read(job.folder / "model" / runs.RESULTS).answer
+    st.switch_page("pages/errors.py", query_params=query)
 
 
 def _curves(lines: dict[str, list[runs.Logged]], key: str) -> None:
-    for column, title in zip(st.columns(3) if lines else (), charts.CURVES, strict=False):
-        column.subheader(title, anchor=False)
-        column.caption(_HOW[title])
-        column.plotly_chart(
-            charts.curve(lines, title), key=f"{key}-{title}", config={"displayModeBar": False}
-        )
+    for column, title in zip(st.columns(3) if lines else (), curves.CURVES, strict=False):
+        with column:
+            widgets.heading(title, _HOW[title])
+            widgets.chart(curves.training(lines, title), f"{key}-{title}")
 
 
 def _summary(job: Job) -> dict[str, str]:

@@ -12,11 +12,25 @@ from tweetspan.types import DEVICES
 from tweetspan.ui import text, training
 
 _STYLE = Path(__file__).with_name("style.css").read_text(encoding="utf-8")
-_PAGES = {
-    "app.py": ("Find a span", "ink_highlighter"),
-    "pages/runs.py": ("Runs", "monitoring"),
-    "pages/data.py": ("Data", "database"),
+_PAGES = {  # by group: each script's label and icon
+    "": {"app": ("Find a span", "ink_highlighter")},
+    "Analyse a file": {
+        "tweets": ("Your tweets", "upload_file"),
+        "phrases": ("Phrases", "bar_chart"),
+    },
+    "See why": {
+        "errors": ("Errors", "troubleshoot"),
+        "heatmaps": ("Heatmaps", "grid_on"),
+        "candidates": ("Candidates", "format_list_numbered"),
+        "reranker": ("Reranker", "swap_vert"),
+        "attributions": ("Attributions", "flare"),
+    },
+    "Train and learn": {
+        "runs": ("Runs", "monitoring"),
+        "data": ("Data", "database"),
+    },
 }
+_LINKS = {name: link for group in _PAGES.values() for name, link in group.items()}
 _MODELS = {
     "fast": "small, instant and offline.",
     "ensemble": "the most accurate; needs one download.",
@@ -25,21 +39,34 @@ _MODELS = {
 
 
 @contextmanager
-def page(title: str, lead: str) -> Iterator[None]:
+def page(title: str, lead: str, wide: bool = False) -> Iterator[None]:
     """Wrap a page's body. An error that the user can put right shows as a message."""
     st.set_page_config(page_title=f"{title} · tweetspan", page_icon="🖍️", initial_sidebar_state=310)
-    st.html(f"<style>{_STYLE}</style>")
-    st.title(title, anchor=False)
-    st.markdown(lead)
+    st.html(f"<style>:root {{ --ts-width: {80 if wide else 56}rem; }} {_STYLE}</style>")
+    with st.container(gap=None):
+        st.title(title, anchor=False)
+        st.markdown(lead)
     _sidebar()
     with text.errors():
         yield
 
 
-def model() -> pipeline.Model:
+def link(name: str, label: str | None = None, **query: str) -> None:
+    script, (own, icon) = "app.py" if name == "app" else f"pages/{name}.py", _LINKS[name]
+    st.page_link(script, label=label or own, icon=f":material/{icon}:", query_params=query or None)
+
+
+def links(*names: str, **query: str) -> None:
+    with st.container(horizontal=True, gap="xsmall"):
+        for name in names:
+            link(name, **query)
+
+
+def model(thorough: bool = False) -> pipeline.Model:
     """The model that the sidebar names. A link can name one, but only a click starts a download."""
     folder = home.models()[st.session_state.model]
-    if missing := backbones.missing(stored.manifest(folder), folder):
+    manifest = stored.manifest(folder)
+    if missing := backbones.missing(manifest, folder):
         names = text.plain(", ".join(name for name, _ in missing))
         st.info(
             f"This model needs a download from the Hugging Face hub, once: {names}. "
@@ -51,7 +78,10 @@ def model() -> pipeline.Model:
             for backbone in missing:
                 backbones.fetch(*backbone)
         st.rerun()
-    return _load(folder, (folder / home.MANIFEST).stat().st_mtime_ns, st.session_state.device)
+    thorough = thorough and manifest.usual != manifest.thorough  # or it would be loaded twice
+    return _load(
+        folder, (folder / home.MANIFEST).stat().st_mtime_ns, st.session_state.device, thorough
+    )
 
 
 def _sidebar() -> None:
@@ -62,17 +92,30 @@ def _sidebar() -> None:
         st.session_state.default_model = "ensemble" if ready else "fast"
     with st.sidebar:
         st.html('<div class="ts-brand ts-positive">tweet<mark>span</mark></div>')
-        with st.container(gap="xsmall"):
-            for script, (label, icon) in _PAGES.items():
-                st.page_link(script, label=label, icon=f":material/{icon}:")
+        pickers = st.container(horizontal=True, gap="xsmall", wrap=False)
         training.active_jobs()
+        with st.container(gap=None):
+            for group, names in _PAGES.items():
+                if group:
+                    st.html(f'<div class="ts-quiet ts-group">{group}</div>')
+                for name in names:
+                    link(name)
         about = "  \n".join(f"**{name}**: {what}" for name, what in _MODELS.items())
         default = list(models).index(st.session_state.default_model)
-        st.selectbox("Model", models, default, key="model", bind="query-params", help=about)
-        device = st.selectbox(
+        pickers.selectbox(
+            "Model",
+            models,
+            default,
+            key="model",
+            bind="query-params",
+            persist_state="session",
+            help=about,
+        )
+        device = pickers.selectbox(
             "Device",
             DEVICES,
             key="device",
+            width=96,
             persist_state="session",
             help="For predicting and training. **auto** takes a GPU if there is one to gain from.",
         )
@@ -80,7 +123,7 @@ def _sidebar() -> None:
             training.form(device)
 
 
-@st.cache_resource(max_entries=3, show_spinner="Loading the model…")
-def _load(folder: Path, written: int, device: str) -> pipeline.Model:
+@st.cache_resource(max_entries=4, show_spinner="Loading the model…")
+def _load(folder: Path, written: int, device: str, thorough: bool) -> pipeline.Model:
     """`written` tells a run from an earlier one of the same name."""
-    return pipeline.load(folder, device)
+    return pipeline.load(folder, device, thorough=thorough)

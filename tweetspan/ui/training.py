@@ -92,10 +92,10 @@ def _data(source: str) -> Path | None:
             st.page_link("pages/data.py", label="Get the data", icon=":material/download:")
             return None
         return datasets.competition()
-    st.caption("A CSV with text, selected_text and sentiment.")
+    st.caption("A table with text, selected_text and sentiment.")
     if source == _UPLOAD:
         upload = st.file_uploader("File", label_visibility="collapsed")
-        return datasets.keep_upload(upload.getvalue(), upload.name) if upload else None
+        return datasets.path_of(datasets.keep(upload.getvalue(), upload.name)) if upload else None
     path = st.text_input(
         "Path",
         key="path",

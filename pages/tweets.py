@@ -1,0 +1,86 @@
+"""Your tweets: from an untouched export to a span for every row."""
+
+import streamlit as st
+
+from tweetspan import extraction
+from tweetspan.files import hashes, tables
+from tweetspan.jobs import job
+from tweetspan.jobs.tasks import Extract
+from tweetspan.ui import files, highlight, shell, text, widgets
+
+PREVIEW = 6  # rows
+
+
+def new_file(content: bytes, name: str, key: str) -> None:
+    if not (table := files.choose_columns(content, name, key)):
+        return
+    texts, labels = extraction.questions(table)
+    model = shell.model()
+    if st.button(
+        f"Find the spans in {len(table):,} rows", type="primary", icon=":material/play_arrow:"
+    ):
+        Extract(
+            name=name,
+            content=hashes.of_bytes(content),
+            choices=table.choices,
+            model=st.session_state.model,
+            weights=model.manifest.hash,
+            device=st.session_state.device,
+        ).start_on(content)
+        st.session_state.uploads += 1  # which empties the uploader
+        st.rerun()
+    widgets.heading(
+        "Preview", f"The first rows, as {text.plain(st.session_state.model)} answers them."
+    )
+    some = texts[:PREVIEW]
+    spans = extraction.fill(extraction.Spans.waiting(len(some)), model, some, labels)
+    st.html(highlight.extracted(some, spans, range(len(some))))
+
+
+def earlier_file(one: job.Job, task: Extract, newest: bool) -> None:
+    title = text.plain(f"{task.name[:80]}, with {task.model}")
+    with st.container(border=True), text.errors():
+        state = one.state()
+        st.markdown(f"**{title}**")
+        widgets.job_progress(one)
+        if state.status == "done":
+            st.caption(text.plain(extraction.Spans.load(one.folder / Extract.SPANS).summary()))
+            if newest:
+                files.result(one.folder).downloads()
+        with st.container(horizontal=True, vertical_alignment="center"):
+            if state.status == "done":
+                label = "See its phrases" if newest else "See its phrases, or download it"
+                shell.link("phrases", label, file=one.name)
+            if state.status not in job.ACTIVE:
+                with st.popover("Delete", type="tertiary", key=f"ask-{one.name}"):
+                    if st.button("Delete the app's copy and its spans", key=f"delete-{one.name}"):
+                        one.delete()
+                        st.rerun()
+
+
+with shell.page(
+    "Your tweets",
+    "Bring an export as it is: CSV, Excel, JSON, an X archive's tweets.js, Parquet or plain lines. "
+    "It stays on this machine.",
+):
+    upload = st.file_uploader(
+        "A file of tweets or reviews",
+        key=f"upload-{st.session_state.setdefault('uploads', 0)}",
+        max_upload_size=tables.MAX_UPLOAD >> 20,
+        label_visibility="collapsed",
+    )
+    with text.errors():
+        if upload:
+            new_file(upload.getvalue(), upload.name, upload.file_id)
+    tasks = Extract.every()
+    if tasks:
+        st.subheader("Your files", anchor=False)
+    elif not upload:
+        sample = files.result(None)
+        widgets.heading(
+            "What you will get", "Every row with its span, as in the built-in sample here."
+        )
+        st.html(highlight.extracted(sample.texts, sample.spans, range(PREVIEW)))
+        shell.link("phrases", "See the sample's phrases")
+    for place, (one, task) in enumerate(tasks.items()):
+        earlier_file(one, task, newest=place == 0)

@@ -1,0 +1,42 @@
+"""Labels that may be wrong."""
+
+import numpy as np
+import pandas as pd
+
+from tweetspan.analysis.study import EXACT, Study
+from tweetspan.analysis.wordlists import FUNCTION, OPENERS
+from tweetspan.spans.pieces import split
+from tweetspan.spans.shift import cuts_a_word, extra_spaces
+
+
+def suspects(study: Study) -> pd.DataFrame:
+    """`reason` and `suspicion`, for rows where the model is sure of a span far from the label.
+
+    Suspicion is the confidence times the Jaccard missed. A label that also looks odd in itself
+    gets half a point more.
+    """
+    frame = study.frame.assign(best=np.nanmax(study.ranked, 1))
+    frame = frame[(frame.kind != EXACT) & (frame.jaccard < 0.5)]
+    odd = [_oddity(study, number) for number in frame.index]
+    unproposed = np.where(frame.best < 0.5, ", and proposed nothing like the label", "")
+    reasons = [
+        o or f"The model is sure of other words{u}." for o, u in zip(odd, unproposed, strict=True)
+    ]
+    suspicion = frame.confidence * (1 - frame.jaccard) + [0.5 * bool(o) for o in odd]
+    return pd.DataFrame({"reason": reasons, "suspicion": suspicion}, frame.index)[suspicion > 0.5]
+
+
+def _oddity(study: Study, number: int) -> str:
+    tweet = study.labelled.tweets[number - 1]
+    start, end = study.frame.label[number]
+    words = [form for form in split(tweet.text[start:end]).forms if len(form) > 1 or form.isalnum()]
+    if not words:
+        return "The label has no word."
+    if tweet.sentiment == "neutral":
+        return "A neutral tweet is labelled with a small part of itself."
+    if set(words) <= FUNCTION - OPENERS:
+        return "The label has only function words."
+    cut = any(cuts_a_word(tweet.text, edge) for edge in tweet.span)
+    if cut and not extra_spaces(tweet.text[: tweet.span[1]]):
+        return "The label cuts a word, and no extra space explains it."
+    return ""

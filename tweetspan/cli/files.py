@@ -1,0 +1,154 @@
+"""`tweetspan extract` and `tweetspan phrases`."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, cast
+
+import typer
+
+from tweetspan.cli.output import DeviceOption, JsonOption, ModelOption, counting, inert, note
+from tweetspan.errors import unknown
+from tweetspan.types import SENTIMENTS, Sentiment, parse_sentiment
+
+if TYPE_CHECKING:
+    from tweetspan.analysis.phrases import Corpus, Mask, Order
+    from tweetspan.extraction import Spans
+    from tweetspan.files.tables import Table
+
+File = Annotated[Path, typer.Argument(help="CSV, TSV, xlsx, JSON, Parquet or lines; or gzipped.")]
+Column = Annotated[str | None, typer.Option(help="Default: found by its name or content.")]
+Labels = Annotated[
+    str | None,
+    typer.Option(
+        help="What labels mean: stars, sentiment140, sign, or as in 0=negative,1=positive."
+    ),
+]
+Detect = Annotated[bool, typer.Option("--detect", help="Ignore the file's own sentiment.")]
+Header = Annotated[bool | None, typer.Option(help="Whether the first row holds column names.")]
+Sheet = Annotated[str | None, typer.Option(help="Of an xlsx with several.")]
+
+
+def extract(
+    file: File,
+    out: Annotated[Path, typer.Option(help="A .csv, .xlsx, .parquet or .jsonl file to write.")],
+    text_column: Column = None,
+    sentiment_column: Column = None,
+    id_column: Column = None,
+    labels: Labels = None,
+    detect: Detect = False,
+    header: Header = None,
+    sheet: Sheet = None,
+    model: ModelOption = "fast",
+    device: DeviceOption = "auto",
+) -> None:
+    """Write a file out again, with each row's span, sentiment, confidence and status."""
+    from tweetspan import extraction
+    from tweetspan.files import exports
+
+    kind = exports.format_of(out)
+    roles = {"text": text_column, "sentiment": "" if detect else sentiment_column, "id": id_column}
+    table = _read(file, roles, labels, header, sheet)
+    exports.check(out, file)
+    exports.check_fits(kind, extraction.header(table), table.grid.rows)
+    spans = _spans(table, model, device)
+    exports.write(out, extraction.header(table), extraction.rows(table, spans))
+    note(f"Wrote {len(table):,} rows to {out}.")
+
+
+def phrases(
+    file: File,
+    sentiment: Annotated[str | None, typer.Option(help="Default: negative and positive.")] = None,
+    by: Annotated[
+        str | None, typer.Option(help="A column to split by. Dates split in time.")
+    ] = None,
+    top: Annotated[int, typer.Option(min=1, help="How many of each to list.")] = 20,
+    order: Annotated[str, typer.Option(help="count, lean, or both.")] = "both",
+    text_column: Column = None,
+    sentiment_column: Column = None,
+    date_column: Column = None,
+    day_first: Annotated[
+        bool | None, typer.Option("--day-first/--month-first", help="How to read 01/02/2026.")
+    ] = None,
+    labels: Labels = None,
+    detect: Detect = False,
+    header: Header = None,
+    sheet: Sheet = None,
+    model: ModelOption = "fast",
+    device: DeviceOption = "auto",
+    as_json: JsonOption = False,
+) -> None:
+    """List what a file's texts feel, in their words, and what about."""
+    from tweetspan.analysis import groups
+    from tweetspan.analysis.phrases import ORDERS, Corpus
+
+    if order not in ORDERS:
+        raise unknown("order", order, ORDERS)
+    wanted = [parse_sentiment(sentiment)] if sentiment else [SENTIMENTS[0], SENTIMENTS[2]]
+    roles = {"text": text_column, "sentiment": "" if detect else sentiment_column}
+    table = _read(file, roles | {"date": date_column}, labels, header, sheet)
+    split = groups.by_column(table, table.index(by), day_first) if by else None
+    corpus = Corpus.of(table.column("text"), _spans(table, model, device))
+
+    report = _summary(corpus, None, wanted, cast("Order", order), top)
+    if split:
+        report["groups"] = {
+            name: _summary(corpus, split.of_row == index, wanted, cast("Order", order), top)
+            for index, name in enumerate(split.names)
+        }
+    if as_json:
+        print(json.dumps(report))
+        return
+    for title, summary in {"All rows": report, **report.get("groups", {})}.items():
+        counts = ", ".join(f"{count:,} {name}" for name, count in summary["tweets"].items())
+        print(f"\n{inert(title)}: {counts} (copies count once)")
+        for name in wanted:
+            for kind, found in summary[name].items():
+                print(f"\n  tweets  lean  {name} {kind}")
+                for one in found:
+                    print(
+                        f"  {one['tweets']:>6,}  {one['lean']:>4.0%}  {inert(one['phrase'])[:70]}"
+                    )
+
+
+def _summary(
+    corpus: "Corpus", rows: "Mask | None", sentiments: list[Sentiment], order: "Order", top: int
+) -> dict[str, Any]:
+    return {"tweets": corpus.totals(rows)} | {
+        sentiment: {
+            kind: [asdict(phrase) for phrase in corpus.top(kind, sentiment, rows, order, top)]
+            for kind in ("topics", "spans")
+        }
+        for sentiment in sentiments
+    }
+
+
+def _read(
+    file: Path,
+    roles: dict[Any, str | None],
+    labels: str | None,
+    header: bool | None,
+    sheet: str | None,
+) -> "Table":
+    from tweetspan.files import columns, tables
+
+    mapping = columns.parse_labels(labels) if labels else {}
+    return tables.read(
+        file, columns.Choices(columns=roles, header=header, sheet=sheet, labels=mapping)
+    )
+
+
+def _spans(table: "Table", model: str, device: str) -> "Spans":
+    from tweetspan import extraction, pipeline
+
+    texts, labels = extraction.questions(table)
+    note(table.roles(("text", "id", "sentiment", "date")))
+    if None in labels:
+        note(f"Detecting the sentiment of {labels.count(None):,} row(s) that have none.")
+    loaded = pipeline.load(model, device)
+    with counting(len(table)) as advance:
+        spans = extraction.fill(
+            extraction.Spans.waiting(len(table)), loaded, texts, labels, advance
+        )
+    note(f"Rows: {spans.summary()}.")
+    return spans

@@ -1,0 +1,74 @@
+"""`tweetspan work`: the hidden command through which every task's job enters."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tweetspan.cli.output import Bars
+
+if TYPE_CHECKING:
+    from tweetspan.jobs.job import Job
+    from tweetspan.training.progress import Progress
+
+_SAVE_EVERY = 20  # seconds
+_ROWS = 256  # evaluated between reports
+
+
+def work(folder: Path) -> None:
+    from tweetspan.jobs import tasks, worker
+    from tweetspan.jobs.job import Job
+
+    job = Job(folder)
+    with worker.working(job, tasks.arguments(job), tasks.Task.of(job).device, Bars()) as progress:
+        {"extract": _extract, "evaluate": _evaluate}[job.kind](job, progress)
+
+
+def _extract(job: "Job", progress: "Progress") -> None:
+    from tweetspan import extraction, pipeline
+    from tweetspan.jobs.tasks import Extract
+
+    task, path = Extract.of(job), job.folder / Extract.SPANS
+    table = task.table()
+    spans = extraction.Spans.load(path) if path.exists() else extraction.Spans.waiting(len(table))
+    advance = _saving(progress, len(table), lambda: spans.save(path))
+    model = pipeline.load(task.model, task.device)
+    extraction.fill(spans, model, *extraction.questions(table), advance)
+    progress.note(f"{task.name}: {spans.summary()}.")
+
+
+def _evaluate(job: "Job", progress: "Progress") -> None:
+    from tweetspan import pipeline
+    from tweetspan.files import datasets, hashes, home, labelled, predictions
+    from tweetspan.files.predictions import Predictions
+    from tweetspan.jobs.tasks import Evaluate
+    from tweetspan.recording import record
+
+    task, path = Evaluate.of(job), job.folder / predictions.FILE
+    model = pipeline.load(task.model, task.device, thorough=True)
+    parts = [Predictions.load(path) if path.exists() else record(model, [])]
+    known = Predictions.join([*parts, Predictions.load(home.model(task.model) / predictions.FILE)])
+    asked = [(t.text, t.sentiment) for t in labelled.read(datasets.path_of(task.set)).tweets]
+    found = known.find(hashes.of_questions(asked))
+    todo = list(dict.fromkeys(q for q, row in zip(asked, found, strict=True) if row < 0))
+    advance = _saving(progress, len(todo), lambda: Predictions.join(parts).save(path))
+    for at in range(0, len(todo), _ROWS):
+        parts.append(record(model, todo[at : at + _ROWS]))
+        advance(min(at + _ROWS, len(todo)))
+
+
+def _saving(progress: "Progress", rows: int, save: Callable[[], None]) -> Callable[[int], None]:
+    """Reports the rows done so far, and saves now and then and at the end, for a resume."""
+    from tweetspan.training.progress import Step
+
+    progress.plan({"rows": 1})
+    saved = time.monotonic()
+
+    def advance(done: int) -> None:
+        nonlocal saved
+        if done == rows or time.monotonic() - saved > _SAVE_EVERY:
+            save()
+            saved = time.monotonic()
+        progress.step("rows", Step(done, rows))
+
+    return advance

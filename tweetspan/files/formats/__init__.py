@@ -1,0 +1,1 @@
+"""Each file format, as a header and rows. `files.tables` is the way in."""

@@ -1,0 +1,72 @@
+"""Bar charts. A bar's place is its index, which is what a click reports."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import plotly.graph_objects as go
+
+from tweetspan.ui.charts import style
+
+
+def ranked(
+    names: Sequence[str],
+    values: Sequence[float],
+    notes: Sequence[str],
+    colour: str | Sequence[str] = style.ACCENT,
+    chosen: str | None = None,
+    errors: Sequence[float] | None = None,
+    step: int = 30,
+) -> go.Figure:
+    """Horizontal bars, each with its note at the right. The chosen one stands out."""
+    places = list(range(len(names)))
+    opacity = [1 if chosen not in names or name == chosen else 0.35 for name in names]
+    trace: dict[str, Any] = {"type": "bar", "orientation": "h", "x": list(values), "y": places}
+    trace |= {"marker": {"color": colour, "opacity": opacity}, "hoverinfo": "text"}
+    trace["hovertext"] = [
+        f"{style.label(n, 120)}: {note}" for n, note in zip(names, notes, strict=True)
+    ]
+    if errors is not None:
+        trace["error_x"] = {"array": list(errors), "color": style.GREY, "thickness": 1.2}
+    side = {"range": [len(names) - 0.5, -0.5], "fixedrange": True}
+    return style.figure(
+        [trace, {"x": [], "y": [], "yaxis": "y2"}],
+        step * len(names) + 16,
+        xaxis={"visible": False, "fixedrange": True},
+        yaxis=style.ticks(names, 28, **side),
+        yaxis2=style.ticks(notes, overlaying="y", side="right", automargin=True, **side),
+        bargap=0.25,
+        hovermode="y",  # so that a short bar can be clicked anywhere in its row
+    )
+
+
+def stacked(
+    names: Sequence[str], parts: Mapping[str, Sequence[float]], horizontal: bool, height: int = 260
+) -> go.Figure:
+    """Negative parts stack the other way from zero."""
+    along, across = ("y", "x") if horizontal else ("x", "y")
+    traces = [
+        {
+            "type": "bar",
+            "orientation": "h" if horizontal else "v",
+            along: list(range(len(names))),
+            across: list(values),
+            "name": part,
+            "marker": {"color": style.SENTIMENT[part]} if part in style.SENTIMENT else {},
+            "hovertext": [
+                f"{style.label(n)}<br>{part}: {v:.4g}" for n, v in zip(names, values, strict=True)
+            ],
+            "hoverinfo": "text",
+        }
+        for part, values in parts.items()
+    ]
+    axis = style.ticks(names, 44 if horizontal else 16)
+    axis |= {"autorange": "reversed"} if horizontal else {}
+    return style.figure(traces, height, barmode="relative", **{f"{along}axis": axis})
+
+
+def signed(names: Sequence[str], values: Sequence[float]) -> go.Figure:
+    trace: dict[str, Any] = {"type": "bar", "y": list(values), "hoverinfo": "text"}
+    trace["marker"] = {"color": [style.ACCENT if value > 0 else style.BAD for value in values]}
+    trace["hovertext"] = [f"{style.label(n)}: {v:+.3f}" for n, v in zip(names, values, strict=True)]
+    letters = max(map(len, names)) == 1
+    return style.figure([trace], 280, xaxis=style.ticks(names, 14, tickangle=0 if letters else -45))

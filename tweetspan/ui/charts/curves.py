@@ -1,0 +1,63 @@
+"""Lines: training curves, bounds, calibration and the like."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+
+from tweetspan.ui.charts import style
+
+History = Sequence[Mapping[str, Any]]  # a stage's steps
+Line = tuple[Any, Any]  # x and y
+CURVES = {"Loss": "losses", "Jaccard": "jaccard", "Learning rate": "learning_rate"}
+_POINTS = 150
+
+
+def lines(
+    named: Mapping[str, Line],
+    x: Mapping[str, Any] | str,
+    y: Mapping[str, Any] | str,
+    height: int = 280,
+) -> go.Figure:
+    """An axis is its title, or Plotly's settings. A sentiment's line takes its colour."""
+    traces = [
+        {
+            "x": list(xs),
+            "y": np.asarray(ys, float).tolist(),
+            "name": style.label(name),
+            "mode": "lines+markers" if len(xs) < 16 else "lines",
+            "line": {"color": style.SENTIMENT[name]} if name in style.SENTIMENT else {},
+        }
+        for name, (xs, ys) in named.items()
+    ]
+    across, up = ({"title": {"text": a}} if isinstance(a, str) else a for a in (x, y))
+    return style.figure(traces, height, xaxis=across, yaxis=up)
+
+
+def training(histories: Mapping[str, History], title: str) -> go.Figure:
+    """One line for each run or stage, over the share of its steps."""
+    named = {}
+    for name, history in histories.items():
+        steps = [step for step in history if step.get(CURVES[title]) is not None]
+        values = [sum(s["losses"].values()) if title == "Loss" else s[CURVES[title]] for s in steps]
+        points = np.array([[s["done"] / s["total"] for s in steps], values])
+        if len(steps) > _POINTS:
+            points = np.array([part.mean(1) for part in np.array_split(points, _POINTS, 1)]).T
+        named[name] = points[0].tolist(), points[1]
+    height = 250 + 20 * len(named) * (len(named) > 1)
+    return lines(named, {"tickformat": ".0%", "range": [0, 1.02]}, {"exponentformat": "e"}, height)
+
+
+def calibration(
+    confidence: Sequence[float], jaccard: Sequence[float], error: Sequence[float]
+) -> go.Figure:
+    ideal = {"x": [0.2, 1], "y": [0.2, 1], "mode": "lines", "hoverinfo": "skip"}
+    found = {"x": list(confidence), "y": list(jaccard), "mode": "lines+markers"}
+    found |= {"error_y": {"array": [1.96 * e for e in error]}, "line": {"color": style.ACCENT}}
+    return style.figure(
+        [ideal | {"line": {"color": style.GREY, "dash": "dot"}}, found],
+        280,
+        xaxis={"title": {"text": "Confidence"}},
+        yaxis={"title": {"text": "Jaccard achieved"}},
+    )
