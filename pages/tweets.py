@@ -26,7 +26,7 @@ def new_file(content: bytes, name: str, key: str) -> None:
             model=st.session_state.model,
             weights=model.manifest.hash,
             device=st.session_state.device,
-        ).start_on(content)
+        ).start(content)
         st.session_state.uploads += 1  # which empties the uploader
         st.rerun()
     widgets.heading(

@@ -175,8 +175,13 @@ class Model:
             evidence: Evidence, sentiment: Sentiment, members: dict[str, list[str]]
         ) -> StackerInput:
             pieces = evidence.passage.pieces
+
+            def both(reading: Reading) -> Floats:
+                landings = reading.landings(pieces, sentiment, self.manifest.shifted)
+                return np.concatenate([reading.tracks(pieces, sentiment), landings])
+
             tracks = [
-                np.mean([evidence.readings[seed].tracks(pieces, sentiment) for seed in seeds], 0)
+                np.mean([both(evidence.readings[seed]) for seed in seeds], 0)
                 for seeds in members.values()
             ]
             return StackerInput(pieces.text, sentiment, np.concatenate(tracks))

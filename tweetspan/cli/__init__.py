@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import tweetspan
-from tweetspan.cli import app, explaining, files, predicting, runs, training, work
+from tweetspan.cli import app, explaining, files, lm, predicting, runs, training, work
 from tweetspan.cli.output import note
 from tweetspan.errors import TweetspanError
 
@@ -32,6 +32,7 @@ for command in (
 commands.command(hidden=True)(work.work)
 commands.add_typer(training.recipe_commands, name="recipes")
 commands.add_typer(runs.commands, name="runs")
+commands.add_typer(lm.commands, name="lm")
 
 
 @commands.callback(invoke_without_command=True)

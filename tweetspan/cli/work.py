@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,7 +10,7 @@ from tweetspan.cli.output import Bars
 
 if TYPE_CHECKING:
     from tweetspan.jobs.job import Job
-    from tweetspan.training.progress import Progress
+    from tweetspan.training.progress import Progress, Step
 
 _SAVE_EVERY = 20  # seconds
 _ROWS = 256  # evaluated between reports
@@ -21,7 +22,8 @@ def work(folder: Path) -> None:
 
     job = Job(folder)
     with worker.working(job, tasks.arguments(job), tasks.Task.of(job).device, Bars()) as progress:
-        {"extract": _extract, "evaluate": _evaluate}[job.kind](job, progress)
+        kinds = {"extract": _extract, "evaluate": _evaluate, "lm": _lesson, "transfer": _transfer}
+        kinds[job.kind](job, progress)
 
 
 def _extract(job: "Job", progress: "Progress") -> None:
@@ -55,6 +57,36 @@ def _evaluate(job: "Job", progress: "Progress") -> None:
     for at in range(0, len(todo), _ROWS):
         parts.append(record(model, todo[at : at + _ROWS]))
         advance(min(at + _ROWS, len(todo)))
+
+
+def _lesson(job: "Job", progress: "Progress") -> None:
+    from tweetspan.files import runs
+    from tweetspan.jobs.tasks import Lesson
+    from tweetspan.lm import training, weights
+    from tweetspan.models import devices
+
+    def report(step: "Step") -> None:
+        if step.epoch:
+            runs.log_step(job.folder, "epochs", asdict(step))
+        progress.step("training", step)
+
+    task = Lesson.of(job)
+    progress.plan({"training": 1})
+    if not (job.folder / "model").exists():
+        corpus, device = training.Corpus.of(task.texts()), devices.choose(task.device)
+        weights.save(job.folder / "model", *training.run(task.experiment, corpus, device, report))
+
+
+def _transfer(job: "Job", progress: "Progress") -> None:
+    from tweetspan.files import datasets, labelled
+    from tweetspan.jobs.tasks import Transfer
+    from tweetspan.lm import transfer
+    from tweetspan.models import devices
+
+    task = Transfer.of(job)
+    rows = [(t.text, t.sentiment) for t in labelled.read(datasets.path_of(task.set)).tweets]
+    device = devices.choose(task.device)
+    transfer.Study([], [], *transfer.hold_out(rows), 2, job.folder, device, progress).run()
 
 
 def _saving(progress: "Progress", rows: int, save: Callable[[], None]) -> Callable[[int], None]:

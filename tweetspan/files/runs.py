@@ -41,6 +41,11 @@ class Results(Record):
         return next(stage.jaccard for stage in self.stages if stage.name == self.usual)
 
 
+def log_step(run: Path, stage: str, step: Logged) -> None:
+    with (run / HISTORY).open("a", encoding="utf-8") as history:
+        print(json.dumps({"stage": stage, **step}), file=history)
+
+
 def read_history(run: Path) -> dict[str, list[Logged]]:
     """Each stage's steps. A repeated step counts once, and a torn line not at all."""
     stages: dict[str, dict[int, Logged]] = {}

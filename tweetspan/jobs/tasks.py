@@ -1,7 +1,7 @@
 """Long work other than a training run. A task is a record in its job's folder, which the hidden
 command `tweetspan work FOLDER` carries out."""
 
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import ClassVar, Self
 
@@ -10,33 +10,42 @@ from tweetspan.files import atomic, hashes, home, tables
 from tweetspan.files.columns import Choices
 from tweetspan.files.stored import Record
 from tweetspan.jobs.job import Job
+from tweetspan.lm.settings import Experiment
 
-TASK = "task.json"
+TASK, _INPUT = "task.json", "input"
+_MOST_TEXT = 5 << 20  # bytes for a lesson: about a million words
 
 
 class Task(Record):
     kind: ClassVar[str]
     device: str = "auto"
+    _found_in: Job | None = None
 
     @property
     def job(self) -> Job:
         """The same task always has the same job, so it is never done twice."""
+        if self._found_in:
+            return self._found_in
         code = hashes.of_values(self.model_dump(mode="json", exclude={"device", "format"}))
         return Job(home.jobs() / f"{self.kind}-{code[:8]}")
 
-    def start(self, prepare: Callable[[Path], None] = lambda folder: None) -> Job:
-        job = self.job
+    def write(self, content: bytes | None = None) -> None:
+        """Make the job's folder, with a copy of any file that the task works on."""
+        self.job.folder.mkdir(parents=True, exist_ok=True)
+        if content is not None:
+            with atomic.replacing(self.job.folder / _INPUT) as scratch:
+                scratch.write_bytes(content)
+        atomic.write_text(self.job.folder / TASK, self.to_json())
 
-        def write() -> None:
-            prepare(job.folder)
-            atomic.write_text(job.folder / TASK, self.to_json())
-
-        job.start(arguments(job), prepare=write)
-        return job
+    def start(self, content: bytes | None = None) -> Job:
+        self.job.start(arguments(self.job), prepare=partial(self.write, content))
+        return self.job
 
     @classmethod
     def of(cls, job: Job) -> Self:
-        return cls.read(job.folder / TASK)
+        task = cls.read(job.folder / TASK)
+        task._found_in = job
+        return task
 
     @classmethod
     def every(cls) -> dict[Job, Self]:
@@ -44,7 +53,7 @@ class Task(Record):
         found = {}
         for path in sorted(home.jobs().glob(f"{cls.kind}-*/{TASK}"), key=_written, reverse=True):
             try:
-                found[Job(path.parent)] = cls.read(path)
+                found[Job(path.parent)] = cls.of(Job(path.parent))
             except TweetspanError:
                 continue
         return found
@@ -54,7 +63,6 @@ class Extract(Task):
     """Spans for a user's file. The job's folder holds a copy of it, and then the spans."""
 
     kind = "extract"
-    INPUT: ClassVar[str] = "input"
     SPANS: ClassVar[str] = "spans.safetensors"
     name: str
     content: str  # the file's hash
@@ -62,15 +70,8 @@ class Extract(Task):
     model: str
     weights: str  # the model's hash
 
-    def start_on(self, content: bytes) -> Job:
-        def copy(folder: Path) -> None:
-            with atomic.replacing(folder / self.INPUT) as scratch:
-                scratch.write_bytes(content)
-
-        return self.start(copy)
-
     def table(self) -> tables.Table:
-        return tables.parse(tables.content(self.job.folder / self.INPUT), self.name, self.choices)
+        return tables.parse(tables.content(self.job.folder / _INPUT), self.name, self.choices)
 
 
 class Evaluate(Task):
@@ -81,6 +82,35 @@ class Evaluate(Task):
     content: str
     model: str
     weights: str
+
+
+class Lesson(Task):
+    """One of the ladder's models, on a file of texts, or on Human Numbers if `name` is blank."""
+
+    kind = "lm"
+    experiment: Experiment
+    name: str
+    content: str
+
+    @classmethod
+    def on(cls, experiment: Experiment, content: bytes | None, name: str, device: str) -> Self:
+        if content is not None:
+            tables.parse(content, name, limit=_MOST_TEXT).column("text")  # so that it fails now
+        code = hashes.of_bytes(content or b"")
+        return cls(experiment=experiment, name=name, content=code, device=device)
+
+    def texts(self) -> list[str] | None:
+        if not self.name:
+            return None
+        return tables.parse(tables.content(self.job.folder / _INPUT), self.name).column("text")
+
+
+class Transfer(Task):
+    """ULMFiT on a labelled set, from the shipped general model."""
+
+    kind = "transfer"
+    set: str
+    content: str
 
 
 def arguments(job: Job) -> list[str]:

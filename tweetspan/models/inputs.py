@@ -36,7 +36,7 @@ class ReaderInput:
 class StackerInput:
     text: str
     sentiment: Sentiment
-    tracks: Floats  # (start and end of each member, character)
+    tracks: Floats  # (each member's `Reading.tracks` and `landings`, character)
 
     def key(self) -> tuple[str, str, int]:
         return self.text, self.sentiment, hash(self.tracks.tobytes())

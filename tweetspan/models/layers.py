@@ -50,6 +50,12 @@ class Bidirectional(nn.Module):
             return torch.cat([self.ahead(states)[0], back], -1)
 
 
+def changing_state(module: nn.Module) -> dict[str, Tensor]:
+    """Everything but the frozen weights, which come back with the backbone."""
+    frozen = {name for name, weight in module.named_parameters() if not weight.requires_grad}
+    return {name: value for name, value in module.state_dict().items() if name not in frozen}
+
+
 def take(states: Tensor, positions: Tensor) -> Tensor:
     """(batch, length, width) at (batch, n) positions."""
     return states.gather(1, positions[..., None].expand(-1, -1, states.shape[-1]))

@@ -14,6 +14,7 @@ from tweetspan.errors import TweetspanError
 from tweetspan.files import backbones, hashes, home, stored, weights
 from tweetspan.files.hashes import Hashes
 from tweetspan.models import encoders
+from tweetspan.models.layers import changing_state
 from tweetspan.models.reader import Reader
 from tweetspan.models.reranker import Reranker
 from tweetspan.models.stackers import Stacker
@@ -80,12 +81,6 @@ class Backbone:
                 and own[name].shape == value.shape
             }
             module.load_state_dict(heads, strict=False)
-
-
-def changing_state(module: nn.Module) -> dict[str, Tensor]:
-    """Everything but the frozen weights, which come back with the backbone."""
-    frozen = {name for name, weight in module.named_parameters() if not weight.requires_grad}
-    return {name: value for name, value in module.state_dict().items() if name not in frozen}
 
 
 def save(folder: Path, module: nn.Module, part: stored.Part, backbone: Backbone | None) -> None:

@@ -66,7 +66,7 @@ class Stacker(nn.Module):
     def __init__(self, settings: schema.Stacker, members: int) -> None:
         super().__init__()
         self.settings = settings
-        width, tracks = settings.width, 2 * members
+        width, tracks = settings.width, 4 * members
         body: list[nn.Module]
         if settings.kind == "rnn":
             letter, feeling, top = 8, 16, 4 * width
@@ -107,7 +107,9 @@ class Stacker(nn.Module):
         for layer in self.body:
             states.append(layer(states[-1], mask))
         top = torch.cat(states[1:], -1) if self.settings.kind == "rnn" else states[-1]
-        return only(self.head(top).mT, mask[:, None])
+        # It starts from where the readers and the shift rule put the label, and learns the rest.
+        landings = tracks.unflatten(-1, (-1, 4))[..., 2:].mean(2)
+        return only((self.head(top) + (landings + 3e-3).log()).mT, mask[:, None])
 
     def forward(self, label: Tensor, **arrays: Tensor) -> dict[str, Tensor]:
         allowed = (arrays["characters"] > 0)[:, None].expand(-1, 2, -1)

@@ -32,7 +32,7 @@ class Fit(Section):
     head_learning_rate: float = Field(1e-3, gt=0)
     layer_decay: float = Field(1.0, gt=0, le=1)
     weight_decay: float = Field(0.01, ge=0)
-    schedule: Literal["linear", "cosine"] = "linear"
+    schedule: Literal["linear", "cosine", "one_cycle"] = "linear"
     cycles: Count = 1
     warmup: float = Field(0.06, ge=0, lt=1)
     frozen: Share = 0.0  # share of the steps in which only the heads learn

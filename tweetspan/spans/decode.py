@@ -19,6 +19,7 @@ from tweetspan.types import Answer, Candidate, Sentiment
 
 POOL = 32  # votes from each source
 _EDGES = 8  # start characters, and end characters, that a character model pairs up
+_DOUBT = 1e-3  # below this, the span head's word on a pair of ends counts for little
 _PER_TOKEN = {"score_per_token": "inside", "sentiment_per_token": "token_sentiment"}
 
 
@@ -139,8 +140,14 @@ def _votes(evidence: Evidence, table: Floats, source: str, answer: Answer, shift
         first, last, probability = top_pairs(_head(evidence, source), POOL)
     else:
         tracks = _head(evidence, source) if source == "characters" else evidence.stacked[source]
-        starts, ends, probability = _character_spans(pieces.text, tracks)
+        starts, ends, chance = _character_spans(pieces.text, tracks)
         first, last = unshift(pieces, starts, ends) if shifted else pieces.covering(starts, ends)
+        # A character model picks each end alone. The span head knows which ends go together.
+        apart = table.sum(1)[first] * table.sum(0)[last]
+        chance *= (table[first, last] + _DOUBT) / (apart + _DOUBT)
+        best = np.argsort(-chance)[:POOL]
+        starts, ends, first, last = starts[best], ends[best], first[best], last[best]
+        probability = chance[best] / chance.sum()
         labels = (starts, ends) if shifted else None
     if answer == "kaggle":
         starts, ends = labels or shift(pieces.text, pieces.starts[first], pieces.ends[last])
@@ -159,7 +166,7 @@ def _character_spans(text: str, tracks: Floats) -> tuple[Ints, Ints, Floats]:
         np.union1d(ends, solid[-1]),
     )  # so some pair is in order
     table = np.outer(tracks[0, starts], tracks[1, ends]).astype(float) + 1e-30
-    row, column, probability = top_pairs(table * (starts[:, None] <= ends), POOL)
+    row, column, probability = top_pairs(table * (starts[:, None] <= ends), table.size)
     return starts[row], ends[column] + 1, probability
 
 

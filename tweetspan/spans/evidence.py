@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 
 from tweetspan.spans.pieces import Floats, Ints, Passage, Pieces
+from tweetspan.spans.shift import slide
 from tweetspan.types import SENTIMENTS, Sentiment
 
 RULED_OUT = -1e4  # a logit
@@ -34,6 +35,15 @@ class Reading:
         """(start and end, character): each character takes its piece's probability."""
         spans = self.spans(sentiment)
         return np.pad([spans.sum(1), spans.sum(0)], ((0, 0), (1, 0)))[:, pieces.owners()]
+
+    def landings(self, pieces: Pieces, sentiment: Sentiment, shifted: bool) -> Floats:
+        """(start and end, character): the probability that the label's edge falls exactly there."""
+        spans, edges, size = self.spans(sentiment), (pieces.starts, pieces.ends), len(pieces.text)
+        starts, ends = slide(pieces.text, *edges) if shifted else edges
+        lasts = np.maximum(ends - 1, 0)
+        return np.array(
+            [np.bincount(starts, spans.sum(1), size), np.bincount(lasts, spans.sum(0), size)]
+        )
 
 
 @dataclass(frozen=True, slots=True)

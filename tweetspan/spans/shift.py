@@ -27,7 +27,8 @@ def spaces(text: str) -> NDArray[np.bool_]:
     return np.strings.isspace(code_points(text).view("<U1"))
 
 
-def _slide(text: str, starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
+def slide(text: str, starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
+    """Where each start and each end lands, taken alone."""
     space = spaces(text)
     extra = space.copy()
     extra[1:] &= space[:-1]
@@ -40,7 +41,7 @@ def _slide(text: str, starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
 
 def shift(text: str, starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
     """The labels that the competition would have recorded for these meant spans."""
-    slid_starts, slid_ends = _slide(text, starts, ends)
+    slid_starts, slid_ends = slide(text, starts, ends)
     left, right = whole(text)
     stays = (slid_starts >= slid_ends) | ((starts == left) & (ends == right))
     return np.where(stays, starts, slid_starts), np.where(stays, ends, slid_ends)
@@ -48,7 +49,7 @@ def shift(text: str, starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
 
 def unshift(pieces: Pieces, starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
     """The first and last piece of the meant span that best explains each shifted label."""
-    slid_starts, slid_ends = _slide(pieces.text, pieces.starts, pieces.ends)
+    slid_starts, slid_ends = slide(pieces.text, pieces.starts, pieces.ends)
     closing = np.array([form in ".,!?)" for form in pieces.forms])  # rarely meant as a start
     first = (_miss(slid_starts - starts[:, None], 2) + 0.6 * closing).argmin(1)
     last = np.maximum(first, _miss(ends[:, None] - slid_ends, 3).argmin(1))

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from tweetspan.errors import TweetspanError
 from tweetspan.files.atomic import replacing
-from tweetspan.models.parts import changing_state
+from tweetspan.models.layers import changing_state
 
 
 class State:

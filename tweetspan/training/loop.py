@@ -30,13 +30,14 @@ from tweetspan.training.progress import Step
 class Examples:
     lengths: Sequence[int]
     batch: Callable[[Ints], Arrays]  # the module's keyword arguments for these examples
+    order: list[Ints] | None = None  # an epoch's batches, if they must come in this order
 
 
 def fit(
     module: nn.Module,
     examples: Examples,
     settings: schema.Fit,
-    checkpoint: Path,
+    checkpoint: Path | None,  # None for a fit so short that it can start again
     device: torch.device,
     report: Callable[[Step], None],
 ) -> float:
@@ -44,7 +45,8 @@ def fit(
     accelerator = _accelerator(device, settings)
     optimizer = optimising.optimizer(module.to(accelerator.device), settings)
     state = checkpoints.State(module, optimizer)
-    state.restore(checkpoint)
+    if checkpoint:
+        state.restore(checkpoint)
     trained = accelerator.prepare(module).train()
     pretrained = [
         weight for name, weight in state.weights.items() if optimising.is_pretrained(name)
@@ -54,13 +56,15 @@ def fit(
     plan = [
         rows
         for _ in range(settings.epochs)
-        for rows in buckets(examples.lengths, settings.batch_size, rng)
+        for rows in examples.order or buckets(examples.lengths, settings.batch_size, rng)
     ]
     average_from = len(plan) - math.ceil(settings.average * len(plan))
     rank, ranks = accelerator.process_index, accelerator.num_processes
+    # `torch.manual_seed` goes through every kind of device, which costs a tiny model half a step.
+    reseed = torch.default_generator.manual_seed if device.type == "cpu" else torch.manual_seed
     saved = time.monotonic()
     for step in range(state.step, len(plan)):
-        torch.manual_seed((settings.seed * 1_000_003 + step) * ranks + rank)
+        reseed((settings.seed * 1_000_003 + step) * ranks + rank)
         rate = optimising.set_rates(optimizer, (step + 0.5) / len(plan), settings)
         for weight in pretrained:
             weight.requires_grad_(step >= settings.frozen * len(plan))
@@ -70,9 +74,9 @@ def fit(
         }
         losses = trained(**batch)
         accelerator.backward(sum(losses.values()))
-        if not math.isfinite(accelerator.clip_grad_norm_(trained.parameters(), 1.0)):
+        if not math.isfinite(nn.utils.clip_grad_norm_(state.weights.values(), 1.0, foreach=True)):
             raise TweetspanError(
-                f"The loss stopped being a number at step {step + 1}. Lower fit.learning_rate."
+                f"The loss stopped being a number at step {step + 1}. Lower the learning rate."
             )
         optimizer.step()
         optimizer.zero_grad()
@@ -81,7 +85,7 @@ def fit(
             state.add_to_average(state.step - average_from)
         if state.step == len(plan) or time.monotonic() - saved >= settings.checkpoint_seconds:
             state.seconds += time.monotonic() - saved
-            if accelerator.is_main_process:
+            if checkpoint and accelerator.is_main_process:
                 state.save(checkpoint)
             saved = time.monotonic()
         report(

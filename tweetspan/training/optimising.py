@@ -41,12 +41,18 @@ def set_rates(optimizer: torch.optim.Optimizer, progress: float, settings: schem
     scale = schedule(progress, settings)
     for group in optimizer.param_groups:
         group["lr"] = group["peak"] * scale
+        if settings.schedule == "one_cycle":  # fast.ai's Adam, whose momentum mirrors the rate
+            group["betas"], group["eps"] = (0.95 - 0.1 * scale, 0.99), 1e-5
     return float(max(group["lr"] for group in optimizer.param_groups))
 
 
 def schedule(progress: float, settings: schema.Fit) -> float:
-    """Warm up, then fall to zero `cycles` times, with a hard restart between."""
+    """Warm up, then fall to zero `cycles` times, with a hard restart between.
+
+    `one_cycle` also rises by a cosine, from a 25th of the peak.
+    """
     if progress < settings.warmup:
-        return progress / settings.warmup
+        rise = progress / settings.warmup
+        return 0.52 - 0.48 * math.cos(math.pi * rise) if settings.schedule == "one_cycle" else rise
     phase = (progress - settings.warmup) / (1 - settings.warmup) * settings.cycles % 1
     return 1 - phase if settings.schedule == "linear" else (1 + math.cos(math.pi * phase)) / 2

@@ -12,6 +12,7 @@ class Step:
     learning_rate: float | None = None  # for a step of training
     losses: dict[str, float] = field(default_factory=dict)
     jaccard: float | None = None  # now and then, on some held-out positive and negative rows
+    epoch: dict[str, float] | None = None  # a language model's results, as an epoch ends
 
     @property
     def ends_a_tenth(self) -> bool:

@@ -1,6 +1,5 @@
 """One training run, from a recipe and files to a loadable model."""
 
-import json
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -114,8 +113,7 @@ def _train_parts(
 
 
 def _record(folder: Path, progress: Progress, stage: str, step: Step) -> None:
-    with (folder / runs.HISTORY).open("a", encoding="utf-8") as history:
-        print(json.dumps({"stage": stage, **asdict(step)}), file=history)
+    runs.log_step(folder, stage, asdict(step))
     progress.step(stage, step)
 
 

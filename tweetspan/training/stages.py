@@ -32,7 +32,7 @@ from tweetspan.training.teaching import Teacher
 from tweetspan.types import Tweet
 
 # Raise a kind's number with any change to code that alters what it learns.
-CODE_VERSIONS = {"reader": 1, "stacker": 1, "reranker": 1}
+CODE_VERSIONS = {"reader": 1, "stacker": 2, "reranker": 1}
 
 _WATCHED = 100  # rows, scored ten times a fit
 Report = Callable[[Step], None]

@@ -1,0 +1,63 @@
+"""Text to tokens, and tokens to numbers."""
+
+import html
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import regex
+from tokenizers import Tokenizer, models, pre_tokenizers, trainers
+
+from tweetspan.files.exports import storable
+from tweetspan.spans.pieces import Ints
+
+TAGS = {
+    "xxunk": "a word outside the vocabulary",
+    "xxpad": "padding",
+    "xxbos": "a text begins",
+    "xxmaj": "the next word has a capital",
+    "xxup": "the next word is all capitals",
+    "xxrep": "a character, this many times",
+    "xxwrep": "a word, this many times",
+}
+UNKNOWN, PAD = 0, 1
+_REPEATED_CHARACTER = regex.compile(r"([^\s\d])\1{2,}")
+_REPEATED_WORD = regex.compile(r"(?<!\S)(\w++)(?:\s+\1(?!\w)){2,}")
+_NOISE = regex.compile(r"https?://\S+|www\.\S+|(?<!\w)@\w+")
+_WORD = regex.compile(r"(?i)\w+?(?=n't\b)|n't\b|'(?:s|m|d|re|ve|ll)\b|\w+|(?=\S)\X")
+_APOSTROPHES = str.maketrans("`’", "''")
+
+
+def words(text: str) -> list[str]:
+    """Lower-case words and marks, with tags for what that would lose. Links and handles go."""
+    text = _NOISE.sub(" ", html.unescape(storable(text)).translate(_APOSTROPHES))
+    text = _REPEATED_CHARACTER.sub(
+        lambda m: f" xxrep {len(m[0])} {m[1]} ", text.replace("<unk>", "xxunk")
+    )
+    text = _REPEATED_WORD.sub(lambda m: f" xxwrep {len(m[0].split())} {m[1]} ", text)
+    found = ["xxbos"]
+    for word in _WORD.findall(text):
+        if len(word) > 1 and word[0].isupper():
+            found.append("xxup" if word.isupper() else "xxmaj")
+        found.append(word.lower())
+    return found
+
+
+def subwords(text: str, corpus: Sequence[str], size: int) -> list[str]:
+    """By byte-pair encoding, learnt from `corpus`. ▁ stands for a space."""
+    tokenizer = Tokenizer(models.BPE())
+    tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
+    trainer = trainers.BpeTrainer(vocab_size=size, min_frequency=2, show_progress=False)
+    tokenizer.train_from_iterator([*corpus, storable(text)], trainer)
+    return list(tokenizer.encode(storable(text)).tokens)
+
+
+def vocabulary(tokens: Iterable[str], least: int = 3, most: int = 6000) -> list[str]:
+    """The tags, then the commonest tokens among those seen `least` times."""
+    counts = Counter(tokens).most_common()
+    return list(dict.fromkeys([*TAGS, *(token for token, n in counts if n >= least)]))[:most]
+
+
+def numericalise(texts: Iterable[Sequence[str]], known: Sequence[str]) -> list[Ints]:
+    index = {token: place for place, token in enumerate(known)}
+    return [np.array([index.get(token, UNKNOWN) for token in text], np.int64) for text in texts]

@@ -1,0 +1,33 @@
+"""Back-translation: another wording of a sentence, by way of another language."""
+
+from functools import lru_cache
+from typing import Any
+
+from tweetspan.files import backbones
+
+MODEL = ("google/flan-t5-base", "main")
+LANGUAGES = ("German", "French", "Romanian")
+MOST = 300  # characters
+
+
+def back_translate(text: str, language: str) -> tuple[str, str]:
+    """The translation, and its translation back into English."""
+    there = _translate(text, "English", language)
+    return there, _translate(there, language, "English")
+
+
+def _translate(text: str, source: str, target: str) -> str:
+    model, tokenizer = _load()
+    prompt = tokenizer(f"translate {source} to {target}: {text}", return_tensors="pt")
+    return tokenizer.decode(
+        model.generate(**prompt, max_new_tokens=120)[0], skip_special_tokens=True
+    )
+
+
+@lru_cache(maxsize=1)
+def _load() -> tuple[Any, Any]:
+    from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+
+    folder = backbones.fetch(*MODEL)
+    model = AutoModelForSeq2SeqLM.from_pretrained(folder, use_safetensors=True)
+    return model, AutoTokenizer.from_pretrained(folder)
