@@ -15,6 +15,7 @@ EXAMPLES = {
 SIGNPOSTS = {
     "tweets": "**Analyst:** bring a file of tweets, and see what people are unhappy about",
     "errors": "**Engineer:** go from a model's score to the tweets that it gets wrong, and why",
+    "lab": "**Student:** train RNNs and LSTMs from scratch, and look inside them",
 }
 
 

@@ -13,7 +13,7 @@ with shell.page("Attributions", "How much each word did for the answer.", wide=T
         from tweetspan.explain import attribution
 
     by_rule = found.sentiment == "neutral" and on.manifest.whole_neutral
-    with st.container(horizontal=True, vertical_alignment="bottom"):
+    with st.container(horizontal=True):
         method = widgets.switch("Method", list(METHODS), "method", format_func=METHODS.get)
         target = widgets.switch("Explain the", list(TARGETS), "target", disabled=bool(by_rule))
         target = "sentiment" if by_rule else target

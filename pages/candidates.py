@@ -11,7 +11,8 @@ with shell.page("Candidates", "The spans that the model put forward.", wide=True
     found = on.show()
     widgets.heading(
         "This tweet's candidates",
-        f"Best first, with the confidence in each{', and its Jaccard with the label' * bool(on.label)}.",
+        "Best first, with the confidence in "
+        f"each{', and its Jaccard with the label' * bool(on.label)}.",
     )
     st.html(highlight.candidates(found, [on.jaccard(c.start, c.end) for c in found.candidates]))
 
@@ -21,7 +22,8 @@ with shell.page("Candidates", "The spans that the model put forward.", wide=True
         bounds, offered = study.derive(ranking.upper_bounds), study.stored.scores.shape[2]
         widgets.heading(
             "The upper bound",
-            f"The {on.answer} answer's Jaccard on {len(study):,} rows, if an oracle chose among the "
+            f"The {on.answer} answer's Jaccard on {len(study):,} rows, if an oracle "
+            "chose among the "
             "first k. It is a bound, and no reachable score: several spans are often equally fair.",
         )
         lines = {name: (range(1, len(best) + 1), best) for name, best in bounds.items()}

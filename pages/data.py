@@ -8,7 +8,8 @@ from tweetspan.ui import shell, studies, text, widgets
 with shell.page(
     "Data",
     "27,000 tweets from Kaggle's Tweet Sentiment Extraction, labelled by Figure Eight's "
-    "contributors (CC BY 4.0). Get them once, to train on them and to browse the shipped models' errors.",
+    "contributors (CC BY 4.0). Get them once, to train on them and to browse the shipped "
+    "models' errors.",
 ):
     summary = st.container()
     kept = None

@@ -21,6 +21,8 @@ with shell.page("Errors", "Where the points go, and on which tweets.", wide=True
         with overview:
             errors.headline(study)
             about = [f"Mean Jaccard of the **{on.answer}** answer, with 95% intervals."]
+            if on.manifest.usual != on.manifest.thorough:
+                about.append("These pages also run the stages that the model keeps on demand.")
             if folds := study.frame.out_of_fold.sum():
                 about.append(
                     f"{folds:,} rows are answered out of fold, by less than the whole model."

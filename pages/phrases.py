@@ -11,9 +11,9 @@ from tweetspan.ui.charts import bars, style
 
 KINDS: dict[phrases.Kind, tuple[str, str]] = {
     "topics": ("What it is about", "Phrases in and around the spans."),
-    "spans": ("How they say it", "The spans, grouped over case and stretching."),
+    "spans": ("How they say it", "The spans, in any case or stretching."),
 }
-PAGE, TOP = 8, 15
+PAGE, TOP = 6, 18
 
 
 def ranking(
@@ -24,7 +24,7 @@ def ranking(
     order: phrases.Order,
 ) -> None:
     title, caption = KINDS[kind]
-    widgets.heading(title, f"{caption} Tweets, and the share of its uses that are {feeling}.")
+    widgets.heading(title, f"{caption}  \nTweets · how many of all its uses are {feeling}.")
     found = result.corpus.top(kind, feeling, rows, order, TOP)
     if not found:
         st.caption("Too few tweets here for any to repeat.")
@@ -62,7 +62,7 @@ def tweets(result: files.Result, feeling: Sentiment, rows: phrases.Mask) -> None
 
 with shell.page("Phrases", "What people feel, in their words, and what about.", wide=True):
     done = {j.name: (j.folder, t) for j, t in Extract.every().items() if j.state().status == "done"}
-    with st.container(horizontal=True, vertical_alignment="bottom"):
+    with st.container(horizontal=True):
         name = overview.file_picker({key: task for key, (_, task) in done.items()})
         result = files.result(done[name][0] if name in done else None)
         split = overview.split_picker(result)
@@ -71,15 +71,18 @@ with shell.page("Phrases", "What people feel, in their words, and what about.", 
             "Rank by",
             phrases.ORDERS,
             "ranking",
-            help="**count** is how many tweets have the phrase, **lean** how much it belongs to this "
+            help="**count** is how many tweets have the phrase, **lean** how much it "
+            "belongs to this "
             "sentiment, and **both** how surely it is more common here than chance would have it.",
         )
     with st.spinner("Counting phrases…"):
         rows = overview.counts(result, split, feeling)
-    for column, kind in zip(st.columns(2, gap="large"), KINDS, strict=True):
+    *charts, listing = st.columns([3, 3, 4], gap="medium")
+    for column, kind in zip(charts, KINDS, strict=True):
         with column:
             ranking(result, kind, feeling, rows, order)
-    tweets(result, feeling, rows)
+    with listing:
+        tweets(result, feeling, rows)
     widgets.heading(
         "Take it with you", f"Every row and column, with {text.plain(result.model)}'s spans."
     )

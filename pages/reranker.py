@@ -13,7 +13,8 @@ from tweetspan.ui.charts import bars
 def one_tweet(on: focus.Focus, found: Prediction, weights: dict[str, float], first: str) -> None:
     widgets.heading(
         "This tweet",
-        f"Each bar is a candidate's weighted scores. 3→1 is its rank by {first}, then by their sum.",
+        f"Each bar is a candidate's weighted scores. 3→1 is its rank by {first}, then "
+        "by their sum.",
     )
     if len(found.candidates) < 2:
         st.caption("It has one candidate, so there is nothing to rank.")
@@ -34,7 +35,8 @@ def whole_set(on: focus.Focus, weights: dict[str, float], first: str) -> None:
     result = ranking.rerank(study, weights, first)
     widgets.heading(
         "The whole set",
-        f"The {on.answer} answer, on the {len(result.numbers):,} unseen rows with a choice to make.",
+        f"The {on.answer} answer, on the {len(result.numbers):,} unseen rows with a "
+        "choice to make.",
     )
     if not result.numbers:
         return
@@ -46,12 +48,12 @@ def whole_set(on: focus.Focus, weights: dict[str, float], first: str) -> None:
         "After", f"{result.after.mean():.4f}", f"{paired.mean:+.4f}", help=f"95%: {interval}"
     )
     ways = {"helped": change > 0, "hurt": change < 0}
-    for column, (name, rows) in zip(columns[2:], ways.items(), strict=True):
-        column.metric(f"Rows {name}", f"{rows.sum():,}")
+    for column, (name, moved) in zip(columns[2:], ways.items(), strict=True):
+        column.metric(f"Rows {name}", f"{moved.sum():,}")
     way = widgets.switch("Rows", list(ways), "effect", label_visibility="collapsed")
     order = np.argsort(-np.abs(change) * ways[way], kind="stable")[: ways[way].sum()]
     rows = study.frame.loc[np.array(result.numbers)[order]].assign(
-        span=[result.spans[at] for at in order],
+        span=np.fromiter((result.spans[at] for at in order), object),
         jaccard=result.after[order],
         kind=[f"was {result.before[at]:.2f}" for at in order],
     )
@@ -62,7 +64,7 @@ with shell.page("Reranker", "What each candidate's score is made of.", wide=True
     on = focus.controls()
     found, first = on.show(), on.manifest.recipe.decoder.propose
     formulas = ranking.formulas(on.manifest)
-    left, right = st.columns([1, 3], gap="large")
+    left, right = st.columns([3, 7], gap="large")
     with left:
         formula = widgets.switch("Formula", list(formulas), "formula")
         absent = [

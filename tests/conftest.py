@@ -13,6 +13,7 @@ from samples import make_backbone, make_tweets, write_csv
 import tweetspan
 from tweetspan import cli
 
+pytest_plugins = ["browsing"]
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=150, database=None)
 settings.load_profile("quick")
 

@@ -1,72 +1,14 @@
 """The app as a user meets it: the real server, in Chromium."""
 
 import http.client
-import os
-import shutil
 import socket
-import subprocess
-import sys
-import time
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote
 
-import psutil
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from browsing import listening, serve
+from playwright.sync_api import expect
 
 from tweetspan.files.home import BUNDLE, shipped
-
-CHROMIUM = next(
-    filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
-)
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def server(tmp_path_factory, free_port):
-    yield from serve(["tweetspan", "app", "--port"], tmp_path_factory.mktemp("user"), free_port)
-
-
-def serve(command, folder, port):
-    """Start from another folder, as a user whose own Streamlit settings are unsafe."""
-    (folder / ".streamlit").mkdir()
-    (folder / ".streamlit/config.toml").write_text("[browser]\ngatherUsageStats = true\n")
-    environment = {**os.environ, "HF_HOME": str(folder), "STREAMLIT_SERVER_HEADLESS": "true"}
-    environment["TWEETSPAN_HOME"] = str(folder / "home")
-    with subprocess.Popen(
-        [sys.executable, "-m", *command, str(port)], cwd=folder, env=environment
-    ) as process:
-        try:
-            deadline = time.monotonic() + 60
-            while not listening(process):
-                assert process.poll() is None and time.monotonic() < deadline
-                time.sleep(0.1)
-            yield process, port
-        finally:
-            process.kill()
-
-
-def listening(process):
-    return {
-        c.laddr.ip for c in psutil.Process(process.pid).net_connections() if c.status == "LISTEN"
-    }
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not CHROMIUM:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-quic"])
-
-
-@pytest.fixture
-def page(browser, server):
-    with browser.new_context(base_url=f"http://127.0.0.1:{server[1]}") as context:
-        page, hosts = context.new_page(), set()
-        page.on("request", lambda request: hosts.add(urlsplit(request.url).hostname))
-        yield page
-        expect(page.get_by_test_id("stException")).to_have_count(0)
-        assert hosts - {None} == {"127.0.0.1"}
 
 
 def span(page):
@@ -149,8 +91,11 @@ def test_train_from_the_sidebar_reload_and_predict_with_it(page):
     name = page.get_by_role("combobox", name="Run").input_value()
     assert name.startswith("fast-smoke-")
 
-    page.get_by_role("radio", name="Analyse this run").click()
-    expect(page.locator(".ts-pair mark").first).to_be_visible()
+    page.get_by_role("button", name="Analyse this run").click()
+    expect(page.get_by_text("Where the points go", exact=True)).to_be_visible()
+    expect(page.get_by_role("combobox", name="Model")).to_have_value(name)
+    expect(page.get_by_text("rows that the model trained on")).to_be_visible()
+    page.get_by_role("link", name="Runs").click()
     page.get_by_role("button", name="Predict with it").click()
     expect(span(page)).to_contain_text("awful")
     expect(page.get_by_role("combobox", name="Model")).to_have_value(name)
@@ -165,7 +110,7 @@ def test_the_data_page_keeps_a_copy_and_explains_a_failed_download(page, train_c
     page.goto("/data")
     page.get_by_role("button", name="Download train.csv").click()
     expect(page.get_by_test_id("stAlert")).to_contain_text("Get it from Kaggle")
-    page.locator("input[type=file]").set_input_files(train_csv)
+    page.locator("input[type=file]").first.set_input_files(train_csv)
     page.get_by_role("button", name="Keep this upload").click()
     expect(page.get_by_test_id("stAlert")).to_contain_text("240 labelled tweets are ready")
 

@@ -51,7 +51,10 @@ def test_a_failed_download_says_what_to_do_and_keeps_the_old_copy(home, hub, run
 
 
 def test_an_uploads_name_cannot_choose_its_place(home, train_csv):
-    assert datasets.keep_upload(train_csv.read_bytes(), "../../x.csv").parent == home / "data"
+    assert (
+        datasets.path_of(datasets.keep(train_csv.read_bytes(), "../../x.csv")).parent
+        == home / "data/sets"
+    )
 
 
 def test_every_row_of_the_sample_is_usable():

@@ -1,6 +1,7 @@
 """The winners' recipes, end to end, on tiny encoders."""
 
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
@@ -9,7 +10,9 @@ from samples import Silent, make_tweets, texts, train
 
 import tweetspan
 from tweetspan.evaluation import evaluate
-from tweetspan.files import hashes, runs
+from tweetspan.explain import attribution
+from tweetspan.files import hashes, predictions, runs
+from tweetspan.files.predictions import Predictions
 from tweetspan.training import second_level, stages, tuning
 from tweetspan.training.workbench import Workbench
 
@@ -65,7 +68,7 @@ def test_a_changed_setting_retrains_only_what_it_touches(folder, backbones):
 
 
 def test_the_stored_model_scores_what_its_run_reported(folder, ensemble):
-    results = runs.Results.read(folder / runs.RESULTS)
+    results = runs.Results.read(folder / "model" / runs.RESULTS)
     assert [stage.name for stage in results.stages] == ["readers", "heads", "stackers", "ranking"]
     assert evaluate(ensemble, FRESH).jaccard == pytest.approx(
         results.stages[-1].jaccard["valid"].mean, abs=0.015
@@ -83,18 +86,64 @@ def test_the_score_is_the_fitted_sum_of_named_scores(ensemble):
         )
 
 
-def test_out_of_fold_predictions_cover_the_rows_and_hold_no_text(folder):
-    rows = runs.read_predictions(folder, "folds") + runs.read_predictions(folder, "holdout")
-    assert sorted(int(row.text, 16) for row in rows) == sorted(
-        hashes.of_texts(t.text for t in TWEETS).tolist()
-    )
-    assert {(row.fold, row.stage) for row in rows} == {
-        (0, "ranking"),
-        (1, "heads"),
-        (2, "heads"),
-        (None, "ranking"),
+def stored_for(folder, tweets):
+    stored = Predictions.load(folder / "model" / predictions.FILE)
+    rows = stored.find(hashes.of_questions((t.text, t.sentiment) for t in tweets))
+    assert (rows >= 0).all()
+    return stored.take(rows)
+
+
+def test_out_of_fold_predictions_cover_the_rows_and_stop_before_stages_that_saw_them(folder):
+    stored = stored_for(folder, TWEETS)
+    reached = (stored.stages[:, 0, :, 1] > 0).sum(1)
+    assert set(zip(stored.fold.tolist(), reached.tolist(), strict=True)) == {
+        (0, 4),
+        (1, 2),
+        (2, 2),
+        (-1, 4),
     }
-    assert "awful" not in runs.predictions(folder, "folds").read_text()
+    assert not stored.seen.any()
+
+
+@pytest.mark.parametrize("answer", ["words", "kaggle"])
+def test_a_stored_prediction_is_the_live_one(folder, ensemble, answer):
+    tweets = [t for t in TWEETS if t.sentiment != "neutral"][:30]
+    stored = stored_for(folder, tweets)
+    for row, (tweet, fold) in enumerate(zip(tweets, stored.fold.tolist(), strict=True)):
+        model = ensemble.at("heads" if fold > 0 else "ranking", None if fold < 0 else fold)
+        [live] = model.predict([tweet.text], [tweet.sentiment], answer=answer)
+        kept = stored.prediction(row, tweet.text, tweet.sentiment, answer)
+        assert (kept.start, kept.end) == (live.start, live.end)
+        assert kept.candidates[0].scores == pytest.approx(live.candidates[0].scores, abs=0.03)
+
+
+def test_every_reader_and_stacker_can_be_explained(ensemble):
+    text = "the bus was awful today"
+    [work] = ensemble.gather([(text, "negative")])
+    names = attribution.parts(ensemble, "span")
+    assert len(names) == 6
+    for part in names:
+        result = attribution.explain(ensemble, text, "negative", part=part)
+        assert (result.part, result.selected_text) == (part, "awful")
+        assert result.error < attribution.TOLERANCE
+        if part.startswith("reader"):
+            own = work.evidence[0].readings[part].spans("negative")[3, 3]
+            assert result.probability == pytest.approx(own, abs=0.03)
+        else:
+            assert "".join(share.text for share in result.tokens) == text
+
+
+def test_a_student_learns_what_only_its_teacher_knows(folder, ensemble, backbones):
+    """Its own labels are all wrong, and count for nothing."""
+    wrong = [replace(t, span=(0, len(t.text))) for t in TWEETS]
+    settings = f"teacher.model={folder}", "teacher.share=1", "teacher.rows=0", "data.label_shift=on"
+    more = [(t.text, None) for t in make_tweets(300, seed=2) + FRESH]
+    student = tweetspan.load(
+        train("distilled", backbones["bert"], wrong, *settings, unlabelled=more, valid=FRESH)
+    )
+    result = evaluate(student, FRESH)
+    assert result.words["negative"].mean > 0.8 and result.rows == evaluate(ensemble, FRESH).rows
+    assert set(ensemble.seen) < set(student.seen)
 
 
 @settings(max_examples=25)
@@ -157,10 +206,10 @@ def test_no_second_level_input_comes_from_a_model_that_saw_its_row(home, backbon
         learnt[stage] & {t.text for t in FRESH} for _, stage, _ in asked
     )  # pseudo-labels were used
     assert not [text for _, stage, text in asked if text in learnt[stage]]
-    held_out = {int(row.text, 16) for row in runs.read_predictions(folder, "holdout")}
-    assert len(held_out) > 30 and not held_out & set(
-        hashes.of_texts(set().union(*learnt.values())).tolist()
-    )
+    held_out = {
+        t.text for t, fold in zip(TWEETS, stored_for(folder, TWEETS).fold, strict=True) if fold < 0
+    }
+    assert len(held_out) > 30 and not held_out & set().union(*learnt.values())
 
 
 def test_stages_kept_on_demand_run_only_when_asked_for(backbones):

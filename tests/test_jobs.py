@@ -80,9 +80,8 @@ def test_ten_kills_of_a_multi_stage_run_change_nothing(order, tmp_path, monkeypa
 
     assert stored.manifest(one.folder / "model") == stored.manifest(whole.folder / "model")
     assert steps(one) <= steps(whole) + 10  # each kill cost a step at most
-    assert runs.read_predictions(one.folder, "folds") == runs.read_predictions(
-        whole.folder, "folds"
-    )
+    kept = [(each.folder / "model/predictions.npz").read_bytes() for each in (one, whole)]
+    assert kept[0] == kept[1]
 
 
 def test_jobs_queue_and_a_double_start_is_one_job(order, run):

@@ -90,7 +90,7 @@ def test_a_stacker_ignores_padding_even_in_its_batch_statistics(kind):
     stacker.head.eval()
     rng = np.random.default_rng(0)
     items = [
-        inputs.StackerInput(text, "negative", rng.random((4, len(text))))
+        inputs.StackerInput(text, "negative", rng.random((8, len(text))))
         for text in ("so bad", "a  worse one")
     ]
     batch = tensors(inputs.stacker_arrays(items))

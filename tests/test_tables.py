@@ -1,12 +1,17 @@
 import csv
+import gzip
 import io
+import json
 
+import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tweetspan import TweetspanError
-from tweetspan.files import labelled, tables
+from tweetspan.files import dates, exports, labelled, tables
+from tweetspan.files.columns import Choices, parse_labels
+from tweetspan.files.formats import grid
 
 ROWS = [
     ["0007", "crème brûlée for £4; it’s divine", "positive"],
@@ -16,7 +21,11 @@ ROWS = [
 ]
 
 
-def saved(header=("id", "text", "sentiment"), rows=ROWS, **dialect):
+HEADER = ["id", "text", "sentiment"]
+RECORDS = [dict(zip(HEADER, row, strict=True)) for row in ROWS]
+
+
+def saved(header=HEADER, rows=ROWS, **dialect):
     buffer = io.StringIO()
     csv.writer(buffer, **dialect).writerows([header, *rows])
     return buffer.getvalue()
@@ -38,8 +47,19 @@ def read(tmp_path, content):
         saved(
             ("Tweet ID", " Full Text ", "SENTIMENT"), [[*row[:2], row[2].upper()] for row in ROWS]
         ).encode(),
+        ("sep=;\n" + saved(delimiter=";")).encode(),
+        saved(("id", "what they said", "mood")).encode(),
+        gzip.compress(saved().encode()),
+        json.dumps(RECORDS, indent=1).encode("utf-8-sig"),
+        json.dumps({"reviews": RECORDS, "page": 1}).encode(),
+        json.dumps(
+            {key: {str(n): r[key] for n, r in enumerate(RECORDS)} for key in HEADER}
+        ).encode(),
+        *(exports.to_bytes(kind, HEADER, ROWS) for kind in ("xlsx", "parquet", "jsonl")),
+        exports.to_bytes("xlsx", ["Mentions"], [[], HEADER, *ROWS]),
         ("Report:,Mentions\n\n" + saved() + ",,\n\n").encode(),
     ],
+    ids=len,
 )
 def test_files_as_people_save_them(tmp_path, content):
     table = read(tmp_path, content)
@@ -75,7 +95,13 @@ def test_any_text_comes_back(tmp_path_factory, cells, separator):
     [
         (b"", "is empty"),
         (b"id,text\n", "no rows"),
-        (b"PK\x03\x04\0\0\x81\x8d", "not a text file"),
+        (b"\x89PNG\0\0\x81\x8d", "not text"),
+        (b"PK\x03\x04\0\0\x81\x8d", "cut-off xlsx"),
+        (b"PAR1\0\0\x81\x8d", "cut-off Parquet"),
+        (gzip.compress(b"text\nhello\n")[:-6], "cut-off gzip"),
+        (b'{"text": "a"}\n{"text": "b', "line 2: this is not valid JSON"),
+        (b"what a lovely day\nso sad\n", "unclear whether the first row"),
+        (b"id,message,body\n1,hi,there\n", "has text in 'message', 'body'"),
         (b"a,b\n1,2\n", "column named 'text'"),
         (b'id,text\n1,fine\n2,"cut of', "line 3: a quotation mark"),
         (b"id,text\n1,well, no\n", "line 2: 3 cells under 2"),
@@ -100,3 +126,96 @@ def test_bad_labels_are_counted_by_cause(tmp_path):
     assert [tweet.span for tweet in result.tweets] == [(0, 2), (7, 9)]
     assert list(result.skipped.values()) == [[3], [4], [5], [6], [7]]
     assert "1 row(s) with a selected_text that is not in its text (line 5)" in result.notes()[2]
+
+
+def test_a_file_with_no_header_keeps_its_first_row():
+    table = tables.parse(saved(ROWS[0], ROWS[1:]).encode(), "a.csv")
+    assert table.questions() == [(text, sentiment) for _, text, sentiment in ROWS]
+    rows = [
+        [label, "07", "Mon Apr 06 22:19:45 PDT 2009", "NO_QUERY", "me", "hi"] for label in "024"
+    ]
+    table = tables.parse(saved(rows[0], rows[1:]).encode(), "a.csv")
+    assert (table.labels(), table.column("id")) == (["negative", "neutral", "positive"], ["07"] * 3)
+
+
+def test_a_cell_that_reads_like_a_column_name_is_no_header():
+    content = b"n,kind,words\n1,review,the soup was cold again\n2,tweet,what a very nice view\n"
+    assert len(tables.parse(content, "a.csv").column("text")) == 2
+
+
+def test_plain_lines_are_never_split():
+    lines = ['well, "no', "", "a;b, text, c", "NA"]
+    assert tables.parse("\r\n".join([*lines, "", ""]).encode(), "a.txt").column("text") == lines
+    assert tables.parse(saved(delimiter="\t").encode("utf-16"), "a.txt").column("id")[0] == "0007"
+
+
+def test_x_exports_give_whole_unescaped_texts():
+    long = {"id": "2", "text": "tea &amp;…", "note_tweet": {"text": "tea &amp; cake &lt;3"}}
+    pages = [{"data": [{"id": "1", "text": "a &gt; b"}, long], "meta": {}}, {"meta": {}}]
+    table = tables.parse("\n".join(map(json.dumps, pages)).encode(), "a.jsonl")
+    assert table.column("text") == ["a > b", "tea & cake <3"]
+    archive = [{"tweet": {"id_str": "012", "id": 12, "full_text": "&amp;amp; half \ud83d"}}]
+    table = tables.parse(f"window.YTD.tweets.part0 = {json.dumps(archive)}".encode(), "tweets.js")
+    assert (table.column("id"), table.column("text")) == (["012"], ["&amp; half \ud83d"])
+    assert tables.parse(b'{"text": "&amp;"}', "a.json").column("text") == ["&amp;"]  # not from X
+
+
+def test_a_workbook_of_several_tables_asks_which():
+    book = openpyxl.Workbook()
+    book.active.append(["About this report"])
+    for month in "May", "June":
+        sheet = book.create_sheet(month)
+        sheet.append(["text"])
+        sheet.append([month])
+    book.save(buffer := io.BytesIO())
+    with pytest.raises(TweetspanError, match="several sheets: 'May', 'June'"):
+        tables.parse(buffer.getvalue(), "a.xlsx")
+    assert tables.parse(buffer.getvalue(), "a.xlsx", Choices(sheet="June")).column("text") == [
+        "June"
+    ]
+
+
+def test_stars_are_mapped_however_they_are_typed():
+    choices = Choices(columns={"sentiment": "STARS"}, labels=parse_labels("stars"))
+    table = tables.parse(b"text,stars\na,1\nb,3.0\nc, 5\nd,\ne,9\n", "a.csv", choices)
+    assert table.labels() == ["negative", "neutral", "positive", None, "unknown"]
+
+
+@pytest.mark.parametrize("kind", ["gz", "xlsx", "parquet"])
+def test_the_limit_counts_unpacked_size(kind):
+    rows = [["a" * 30_000]] * 100
+    raw = (
+        gzip.compress(saved(["text"], rows).encode())
+        if kind == "gz"
+        else exports.to_bytes(kind, ["text"], rows)
+    )
+    assert len(raw) < 1 << 20
+    with pytest.raises(TweetspanError, match="over the limit of 1 MB"):
+        tables.parse(raw, f"a.{kind}", limit=1 << 20)
+
+
+def test_too_many_rows_are_refused(monkeypatch):
+    monkeypatch.setattr(grid, "MAX_ROWS", 3)
+    with pytest.raises(TweetspanError, match="limit of 3 rows"):
+        tables.parse(saved().encode(), "a.csv")
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        *("2026-01-25", "2026-01-25T23:10:00.000Z", "2026-01-25 23:10:00 -0800", "2026/01/25"),
+        *("Sun Jan 25 23:10:00 +0000 2026", "Sun Jan 25 23:10:00 PDT 2026", "25 January 2026"),
+        *("Jan 25, 2026 at 11:10 PM", "25/01/2026 23:10", "1/25/26", "25.01.2026", "25-Jan-26"),
+        *("20260125", "46047", "1769382600", "1769382600000"),
+    ],
+)
+def test_date_spellings(cell):
+    assert list(map(str, dates.days([cell, "", "soon"]))) == ["2026-01-25", "NaT", "NaT"]
+
+
+def test_dates_that_read_two_ways_are_settled_by_the_column_or_the_user():
+    assert str(dates.days(["01/02/2026", "13/02/2026"])[0]) == "2026-02-01"
+    assert str(dates.days(["01/02/2026"], day_first=False)[0]) == "2026-01-02"
+    assert str(dates.days(["2026-01-02"], day_first=True)[0]) == "2026-01-02"
+    with pytest.raises(TweetspanError, match="01/02/2026 could have its day or its month first"):
+        dates.days(["01/02/2026", "03/02/2026"])

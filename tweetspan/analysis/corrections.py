@@ -6,6 +6,7 @@ from typing import Any
 from tweetspan.evaluation import label
 from tweetspan.files import notes
 from tweetspan.files.labelled import Labelled
+from tweetspan.types import Answer
 
 HEADER = ["textID", "text", "selected_text", "sentiment", "corrected", "note"]
 
@@ -17,7 +18,7 @@ def rows(labelled: Labelled) -> list[list[Any]]:
     for place, (tweet, row) in enumerate(zip(labelled.tweets, labelled.rows, strict=True)):
         note, selected = written.get(place, notes.Note()), tweet.text[slice(*tweet.span)]
         if note.span:
-            answer = "kaggle" if labelled.shifted else "words"
+            answer: Answer = "kaggle" if labelled.shifted else "words"
             selected = label(replace(tweet, span=note.span), answer, shifted=False)
         row_id = ids[row] if ids else str(row + 1)
         result.append([row_id, tweet.text, selected, tweet.sentiment, bool(note.span), note.note])

@@ -123,7 +123,7 @@ class Corpus:
         order: Order = "both",
         limit: int = 20,
     ) -> list[Phrase]:
-        """`both` ranks by how many standard errors the count is above the sentiment's usual share."""
+        """`both` ranks by how many standard errors a count is above the usual share."""
         mentions, chosen = self.mentions[kind], self.distinct(rows)
         alike = chosen & (self.sentiment == SENTIMENTS.index(sentiment))
         counts, totals = mentions.counts(alike), mentions.counts(chosen)

@@ -42,7 +42,7 @@ def upper_bounds(study: Study) -> dict[str, Floats]:
 
 
 def fates(study: Study) -> dict[str, tuple[int, float]]:
-    """The rows, and the points of the mean, lost to ranking and to the label never being offered."""
+    """The rows in which the label is first, lower or absent, and the points that each lose."""
     offered = np.nanmax(study.ranked[:, : study.stored.scores.shape[2]], 1)
     first = study.ranked[:, 0]
     groups = {"ranked first": first == 1, "misranked": (first < 1) & (offered == 1)}

@@ -131,7 +131,7 @@ class Study:
         return table.sort_values("points", ascending=False)
 
     def calibration(self, bins: int = 5) -> pd.DataFrame:
-        """Mean confidence and Jaccard by quantile, of the rows in which a network chose the span."""
+        """Mean confidence and Jaccard by quantile, where a network chose the span."""
         rows = self.frame[~np.isnan(self.ranked[:, 1])]
         quantile = rows.confidence.rank(method="first").sub(1) * bins // max(len(rows), 1)
         return rows.groupby(quantile).agg(

@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, cast
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -90,10 +90,10 @@ def phrases(
     split = groups.by_column(table, table.index(by), day_first) if by else None
     corpus = Corpus.of(table.column("text"), _spans(table, model, device))
 
-    report = _summary(corpus, None, wanted, cast("Order", order), top)
+    report = _summary(corpus, None, wanted, order, top)
     if split:
         report["groups"] = {
-            name: _summary(corpus, split.of_row == index, wanted, cast("Order", order), top)
+            name: _summary(corpus, split.of_row == index, wanted, order, top)
             for index, name in enumerate(split.names)
         }
     if as_json:

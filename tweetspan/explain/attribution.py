@@ -161,7 +161,7 @@ def explain(
 def _attribute(
     function: Function, method: str, pieces: int
 ) -> tuple[Floats, Floats, int | None, float | None]:
-    """Scores by unit and by piece. A word's occlusion is its own, and not the sum of its tokens'."""
+    """Scores by unit and by piece. A word's occlusion is not the sum of its tokens'."""
     embedded, owners, steps, error = function.embedded.detach(), function.owners, None, None
     if method == "occlusion":
         by_unit, by_word = (
@@ -183,7 +183,7 @@ def _attribute(
             if error < TOLERANCE:
                 break
     by_unit = shares[0].sum(-1).detach().cpu().numpy()
-    return by_unit, np.bincount(owners + 1, by_unit, pieces + 2)[2:], steps, error
+    return by_unit, np.bincount(owners + 1, by_unit, pieces + 2)[2:].astype(float), steps, error
 
 
 def _occlude(function: Function, groups: Ints) -> Floats:
@@ -198,7 +198,10 @@ def _deletion(function: Function, scores: Floats) -> list[Deletion]:
     rng = np.random.default_rng(0)
     orders = [np.argsort(-scores), *(rng.permutation(len(scores)) for _ in range(_SHUFFLES))]
     counts = [count for count in _DELETIONS if count <= len(scores)]
-    gone = [[], *(order[:count] + 1 for count in counts for order in orders)]
+    gone: list[Ints | list[int]] = [
+        [],
+        *(order[:count] + 1 for count in counts for order in orders),
+    ]
     kept = function.tensor(np.array([~np.isin(function.owners, pieces) for pieces in gone]))
     whole, *rest = function.call(function.embedded * kept[..., None]).exp().tolist()
     table = np.reshape(rest, (len(counts), -1))

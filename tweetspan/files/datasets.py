@@ -47,7 +47,7 @@ def remember(content: bytes, name: str) -> labelled.Labelled:
 
 
 def labelled_sets() -> dict[str, Path]:
-    """Every labelled set that has a name: the sample, the competition's if it is here, and uploads."""
+    """By name: the sample, the competition's if it is here, and uploads."""
     kept = sorted(competition().parent.glob("sets/[!.]*"))
     return {"sample": SAMPLE} | {
         "competition" if path == competition() else path.name: path

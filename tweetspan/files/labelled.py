@@ -24,7 +24,8 @@ class Labelled:
     def notes(self) -> list[str]:
         return [
             f"{self.table.name}: left out {len(lines):,} row(s) with {cause} "
-            f"({self.table.grid.unit} {', '.join(map(str, lines[:3]))}{', ...' * (len(lines) > 3)})."
+            f"({self.table.grid.unit} "
+            f"{', '.join(map(str, lines[:3]))}{', ...' * (len(lines) > 3)})."
             for cause, lines in self.skipped.items()
         ]
 

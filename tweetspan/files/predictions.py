@@ -47,7 +47,8 @@ class Predictions:
     @staticmethod
     def join(parts: Sequence["Predictions"]) -> "Predictions":
         """Of one model. Where several parts answer a question, the first does."""
-        arrays = {n: np.concatenate([p._arrays()[n] for p in parts]) for n in parts[0]._arrays()}
+        arrays = parts[0]._arrays()
+        arrays |= {name: np.concatenate([p._arrays()[name] for p in parts]) for name in arrays}
         return replace(parts[0], **arrays).take(np.unique(arrays["keys"], return_index=True)[1])
 
     def find(self, keys: Hashes) -> NDArray[np.int64]:

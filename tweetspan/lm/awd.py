@@ -66,7 +66,7 @@ class AwdLstm(LanguageModel):
 
 
 class Classifier(nn.Module):
-    """Reads the encoder's last state, its mean and its maximum. Padding is left out of all three."""
+    """Reads the encoder's last state, its mean and its maximum. Padding is left out."""
 
     def __init__(self, words: int, dropout: float = 0.0) -> None:
         super().__init__()

@@ -43,12 +43,12 @@ class Subject:
         """For each LSTM layer, (unit, token) values, from the cell that is written by hand."""
         inputs, layers = self.embeddings(seen), []
         for lstm in self._module(nn.LSTM):
-            for w_x, w_h, *biases in lstm.all_weights:
+            for w_x, w_h, b_x, b_h in lstm.all_weights:
                 steps = [dict.fromkeys(("hidden", "cell"), torch.zeros(lstm.hidden_size))]
                 for x in inputs:
                     last = steps[-1]
                     steps.append(
-                        by_hand.lstm_cell(x, last["hidden"], last["cell"], w_x, w_h, sum(biases))
+                        by_hand.lstm_cell(x, last["hidden"], last["cell"], w_x, w_h, b_x + b_h)
                     )
                 inputs = torch.stack([step["hidden"] for step in steps[1:]])
                 layers.append(
@@ -57,7 +57,7 @@ class Subject:
         return layers
 
     def gradients(self, seen: Sequence[str]) -> Floats:
-        """The size of the last step's gradient at each token's embedding, nearest first, against it."""
+        """The last step's gradient at each token, nearest first, relative to the nearest."""
         embedded = self.embeddings(seen).detach().requires_grad_()
         steps, _ = self.model.get_submodule("rnn")(embedded[None])
         [gradient] = torch.autograd.grad(steps[0, -1].square().sum(), embedded)

@@ -34,7 +34,7 @@ class Unrolled(LanguageModel):
 
 class Loop(Unrolled):  # the same three layers
     def forward(self, x: Tensor) -> Tensor:
-        h = torch.zeros(1, device=x.device)
+        h = x.new_zeros(1)
         for word in self.embed(x).unbind(1):
             h = relu(self.hidden(h + word))
         return self.out(h)
@@ -42,19 +42,19 @@ class Loop(Unrolled):  # the same three layers
 
 class Stateful(Unrolled):
     def forward(self, x: Tensor) -> Tensor:
-        h = 0 if self.state is None else self.state
+        h = x.new_zeros(1) if self.state is None else self.state
         for word in self.embed(x).unbind(1):
             h = relu(self.hidden(h + word))
-        self.state = torch.detach(h)  # keep the value, and forget its history
+        self.state = h.detach()  # keep the value, and forget its history
         return self.out(h)
 
 
 class EveryStep(Unrolled):
     def forward(self, x: Tensor) -> Tensor:
-        steps = [0 if self.state is None else self.state]
+        steps = [x.new_zeros(1) if self.state is None else self.state]
         for word in self.embed(x).unbind(1):
             steps.append(relu(self.hidden(steps[-1] + word)))
-        self.state = torch.detach(steps[-1])
+        self.state = steps[-1].detach()
         return self.out(torch.stack(steps[1:], 1))
 
 

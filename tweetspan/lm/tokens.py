@@ -43,6 +43,16 @@ def words(text: str) -> list[str]:
     return found
 
 
+def to_text(found: Sequence[str]) -> str:
+    """Undo the tags, as far as they can be."""
+    text = " ".join(found).removeprefix("xxbos ").replace("xxbos", "¶")
+    text = regex.sub(r"xxmaj (?!xx)(\w)", lambda m: m[1].upper(), text)
+    text = regex.sub(r"xxup (?!xx)(\w+)", lambda m: m[1].upper(), text)
+    text = regex.sub(r" ?xxrep (\d\d?) (\S+)", lambda m: m[2] * int(m[1]), text)
+    text = regex.sub(r"xxwrep (\d\d?) (\S+)", lambda m: " ".join([m[2]] * int(m[1])), text)
+    return regex.sub(r" (?=n't\b|'\w|[,!?])", "", text)
+
+
 def subwords(text: str, corpus: Sequence[str], size: int) -> list[str]:
     """By byte-pair encoding, learnt from `corpus`. ▁ stands for a space."""
     tokenizer = Tokenizer(models.BPE())

@@ -14,12 +14,12 @@ import torch
 
 from tweetspan.errors import TweetspanError
 from tweetspan.files import atomic, hashes
-from tweetspan.lm import records, tokens, training, weights
+from tweetspan.lm import records, training, weights
 from tweetspan.lm.awd import AwdLstm, Classifier
+from tweetspan.lm.classifying import classify, encode, padded
 from tweetspan.lm.streams import Stream
-from tweetspan.models.batching import in_batches, pad, present
 from tweetspan.models.inputs import Arrays, sentiment_array
-from tweetspan.spans.pieces import Floats, Ints
+from tweetspan.spans.pieces import Ints
 from tweetspan.training.loop import Examples, fit
 from tweetspan.training.progress import Progress, Step
 from tweetspan.types import Sentiment
@@ -27,7 +27,7 @@ from tweetspan.types import Sentiment
 Labelled = Sequence[tuple[str, Sentiment]]
 LABELS = (100, 300, 1000, 3000)
 _LEAST = 40  # labelled rows
-_LENGTH, _LONGEST = 32, 400  # tokens: in a language model's sequence, and in a classified text
+_LENGTH = 32  # tokens in a sequence
 # Each step of gradual unfreezing: the encoder's layers that learn, the epochs and the peak rate.
 _THAW = ((0, 2, 1e-2), (1, 1, 5e-3), (3, 3, 5e-3))
 _ALL_AT_ONCE = ((3, 6, 1e-2),)  # random weights are not worth protecting
@@ -138,7 +138,7 @@ class Study:
 
         def batch(rows: Ints) -> Arrays:
             rows = np.resize(rows, max(len(rows), 2))  # batch normalisation needs two
-            return _padded([ids[row] for row in rows]) | {"sentiment": labels[rows]}
+            return padded([ids[row] for row in rows]) | {"sentiment": labels[rows]}
 
         layers = [model.encoder.embed, *model.encoder.layers]
         for thawed, epochs, rate in _THAW if start else _ALL_AT_ONCE:
@@ -166,7 +166,7 @@ def hold_out(rows: Labelled) -> tuple[Labelled, Labelled]:
 
 
 def adopt(start: Path | None, known: list[str], dropout: float, seed: int = 0) -> AwdLstm:
-    """A model for a new vocabulary. Words that it shares keep their rows, and the rest get the mean."""
+    """A model for a new vocabulary. Known words keep their rows, and new ones get the mean."""
     torch.manual_seed(seed)
     model = AwdLstm(len(known), dropout)
     if start:
@@ -177,23 +177,3 @@ def adopt(start: Path | None, known: list[str], dropout: float, seed: int = 0) -
             state[name] = torch.cat([state[name], state[name].mean(0, keepdim=True)])[rows]
         model.load_state_dict(state)
     return model
-
-
-def encode(texts: Sequence[str], known: list[str]) -> list[Ints]:
-    return tokens.numericalise((tokens.words(text)[:_LONGEST] for text in texts), known)
-
-
-@torch.no_grad()
-def classify(model: Classifier, ids: Sequence[Ints]) -> Floats:
-    """(text, sentiment) probabilities."""
-    device = next(model.parameters()).device
-
-    def run(some: list[Ints]) -> list[Floats]:
-        arrays = {name: torch.from_numpy(v).to(device) for name, v in _padded(some).items()}
-        return list(model.logits(**arrays).softmax(-1).cpu().numpy())
-
-    return np.array(in_batches(ids, list(map(len, ids)), 4096, run))
-
-
-def _padded(ids: Sequence[Ints]) -> Arrays:
-    return {"x": np.where(present(ids), pad(ids), tokens.PAD), "mask": present(ids)}

@@ -1,6 +1,7 @@
 """Group inputs of like length, so that little of a batch is padding."""
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor
 from typing import Any, TypeVar
 
 import numpy as np
@@ -31,11 +32,15 @@ def in_batches(
     lengths: Sequence[int],
     budget: int,
     run: Callable[[list[Item]], list[Result]],
+    pool: Executor | None = None,
 ) -> list[Result]:
     """`run` over batches of at most `budget` once padded. Results keep the items' order."""
     results: dict[int, Result] = {}
-    for batch in _within(lengths, budget):
-        results.update(zip(batch, run([items[index] for index in batch]), strict=True))
+    batches = list(_within(lengths, budget))
+    loads = ([items[index] for index in batch] for batch in batches)
+    outputs = pool.map(run, loads) if pool and len(batches) > 1 else map(run, loads)
+    for batch, output in zip(batches, outputs, strict=True):
+        results.update(zip(batch, output, strict=True))
     return [results[index] for index in range(len(items))]
 
 

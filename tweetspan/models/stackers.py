@@ -98,7 +98,7 @@ class Stacker(nn.Module):
     def logits(
         self, characters: Tensor, sentiment: Tensor, tracks: Tensor, embedded: Tensor | None = None
     ) -> Tensor:
-        """(batch, start and end, character). `embedded` stands in for the characters' embeddings."""
+        """(batch, start and end, character). `embedded` replaces their embeddings."""
         embedded = self.characters(characters) if embedded is None else embedded
         mask = characters > 0
         feeling = self.sentiments(sentiment)[:, None].expand(-1, mask.shape[1], -1)

@@ -80,7 +80,7 @@ class Teacher:
         sentiment = np.zeros((len(passages), len(SENTIMENTS)), np.float32)
         spans = np.zeros((3, *sentiment.shape, _SPANS), np.float32)
         for fold, reader in enumerate(readers):
-            rows = np.flatnonzero(folds == fold)
+            rows = np.flatnonzero(folds == fold).tolist()
             readings = load(reader)([Question(passages[row], None) for row in rows])
             for row, reading in zip(rows, readings, strict=True):
                 assert reading.sentiment is not None

@@ -1,5 +1,7 @@
 """A searchable, sortable list of a study's rows, and the panel that one opens in."""
 
+from typing import Any
+
 import pandas as pd
 import streamlit as st
 
@@ -23,7 +25,7 @@ _PAGE = 8
 def table(frame: pd.DataFrame, focus: Focus, ordered: bool) -> None:
     """`ordered`: the rows come in an order of their own, which is then the default."""
     with st.container(horizontal=True, gap="xsmall"):
-        hidden = {"bind": "query-params", "label_visibility": "collapsed"}
+        hidden: dict[str, Any] = {"bind": "query-params", "label_visibility": "collapsed"}
         search = st.text_input(
             "Search",
             key="search",

@@ -26,12 +26,11 @@ def kinds(study: Study) -> pd.DataFrame:
     with left:
         widgets.heading(
             "Where the points go",
-            "Jaccard lost to each kind of error. Click a bar to list its tweets.",
+            "Jaccard lost to each kind, and in how many rows. Click a bar to list them.",
         )
         names, lost = study.losses.index.tolist(), study.losses
         notes = [
-            f"{points:.3f} in {rows:,} rows"
-            for rows, points in zip(lost.rows, lost.points, strict=True)
+            f"{points:.3f} in {rows:,}" for rows, points in zip(lost.rows, lost.points, strict=True)
         ]
         chosen = st.session_state.get("kind")
         if names:
@@ -58,7 +57,8 @@ def kinds(study: Study) -> pd.DataFrame:
         ]:
             count = results.headline()["valid"].rows
             st.caption(
-                f"On its own {count:,} validation rows, with the {results.answer} answer: {', '.join(valid)}."
+                f"On its own {count:,} validation rows, with the {results.answer} answer: "
+                f"{', '.join(valid)}."
             )
     return study.frame
 
@@ -130,7 +130,8 @@ def suspects(study: Study) -> pd.DataFrame:
     found = study.derive(faults.suspects)
     widgets.heading(
         f"{len(found):,} suspected label faults",
-        "The model is sure of a span far from the label, or the label looks odd. Open one to correct it.",
+        "The model is sure of a span far from the label, or the label looks odd. Open one "
+        "to correct it.",
     )
     return study.frame.join(found, how="inner").sort_values("suspicion", ascending=False)
 
@@ -154,7 +155,8 @@ def comparison(study: Study, focus: Focus) -> pd.DataFrame:
     change = both.jaccard - both.other_jaccard
     paired = bootstrap(change.to_numpy(float).round(3))
     st.markdown(
-        f"On {len(both):,} rows that neither trained on, **{text.plain(mine)}** scores {both.jaccard.mean():.4f} and "
+        f"On {len(both):,} rows that neither trained on, **{text.plain(mine)}** scores "
+        f"{both.jaccard.mean():.4f} and "
         f"**{text.plain(other)}** {both.other_jaccard.mean():.4f}. The paired difference is "
         f"**{paired.mean:+.4f}** ({paired.low:+.4f} to {paired.high:+.4f})."
     )
@@ -162,7 +164,8 @@ def comparison(study: Study, focus: Focus) -> pd.DataFrame:
     with st.container(horizontal=True, vertical_alignment="center"):
         way = widgets.switch("Rows", list(ways), "change", label_visibility="collapsed")
         st.caption(
-            f"{text.plain(mine)} fixes {ways['fixed'].sum():,} rows and breaks {ways['broken'].sum():,}."
+            f"{text.plain(mine)} fixes {ways['fixed'].sum():,} rows and breaks "
+            f"{ways['broken'].sum():,}."
         )
     return both.loc[change[ways[way]].abs().sort_values(ascending=False).index]
 

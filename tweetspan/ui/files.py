@@ -86,7 +86,7 @@ def choose_columns(content: bytes, name: str, key: str) -> tables.Table | None:
                 role.capitalize(),
                 options,
                 0 if guess is None else options.index(grid.header[guess]),
-                format_func=lambda option, nothing=nothing: exports.storable(option) or nothing,  # type: ignore[misc]
+                format_func=partial(_column_title, nothing),
                 key=f"{role}-{key}-{sheet}-{first_row}",
             )
     if not picked["text"]:
@@ -95,6 +95,10 @@ def choose_columns(content: bytes, name: str, key: str) -> tables.Table | None:
     choices = Choices(columns=picked, header=_FIRST_ROW[first_row], sheet=sheet)
     labels = _meanings(tables.Table(grid, choices), key)
     return tables.Table(grid, choices.model_copy(update={"labels": labels}))
+
+
+def _column_title(nothing: str, name: str) -> str:
+    return exports.storable(name) or nothing
 
 
 def _meanings(table: tables.Table, key: str) -> dict[str, Sentiment]:
@@ -107,7 +111,8 @@ def _meanings(table: tables.Table, key: str) -> dict[str, Sentiment]:
     fitting = [scale for scale in scales if scale.keys() >= set(values)]
     guess = fitting[0] if len(fitting) == 1 else {}
     st.caption(
-        "Check what these labels mean. Rows with one that you leave blank are marked, and get no span."
+        "Check what these labels mean. Rows with one that you leave blank are marked, and "
+        "get no span."
     )
     with st.container(horizontal=True):
         meanings = {

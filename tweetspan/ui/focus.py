@@ -88,7 +88,7 @@ class Focus:
 
 
 def controls() -> Focus:
-    with st.container(horizontal=True, vertical_alignment="bottom"):
+    with st.container(horizontal=True):
         names = {ROW: "a row", TYPED: "typed text"}
         mode = widgets.switch(
             "Look at", [ROW, TYPED], "on", format_func=names.get, persist_state="session"

@@ -100,7 +100,8 @@ def listed(row: Mapping[Any, Any], name: str) -> str:
     other = ""
     if "other_span" in row:
         theirs = escape(_shorten(row["text"][slice(*row["other_span"])], 160))
-        other = f'<div class="ts-quiet">The other, {row["other_jaccard"]:.2f}: <span class="ts-text">{theirs}</span></div>'
+        lead = f"The other, {row['other_jaccard']:.2f}"
+        other = f'<div class="ts-quiet">{lead}: <span class="ts-text">{theirs}</span></div>'
     return _row(
         row["sentiment"],
         " · ".join(facts),
@@ -126,7 +127,8 @@ def shaded(text: str, shares: Sequence[tuple[int, int, float]]) -> str:
         colour = (
             f"rgba({'133,113,240' if score > 0 else '230,159,0'},{0.7 * abs(score) / peak:.2f})"
         )
-        word = f'<span style="background:{colour}" title="{score:+.3f}">{escape(text[start:end])}</span>'
+        opening = f'<span style="background:{colour}" title="{score:+.3f}">'
+        word = f"{opening}{escape(text[start:end])}</span>"
         parts.append(escape(text[at:start]) + word)
         at = end
     return f'<div class="ts-text ts-shaded" data-testid="shaded">{"".join(parts)}</div>'
@@ -149,7 +151,8 @@ def extracted(
         body = marked(texts[row], start, end, 280, topics)
         if status:
             shown.append(
-                f'<div class="ts-row"><div class="ts-quiet"><b>{STATUSES[status]}</b> {facts}</div>{body}</div>'
+                f'<div class="ts-row"><div class="ts-quiet"><b>{STATUSES[status]}</b> '
+                f"{facts}</div>{body}</div>"
             )
         else:
             sure = confidence / 10_000

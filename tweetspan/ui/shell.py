@@ -28,6 +28,7 @@ _PAGES = {  # by group: each script's label and icon
     "Train and learn": {
         "runs": ("Runs", "monitoring"),
         "data": ("Data", "database"),
+        "lab": ("Language-model lab", "school"),
     },
 }
 _LINKS = {name: link for group in _PAGES.values() for name, link in group.items()}

@@ -74,7 +74,7 @@ def active_jobs() -> None:
 
     draw()
     for one in st.session_state.get("watched", set()) - before.keys():
-        if one.folder.exists():
+        if one.kind == "train" and one.folder.exists():
             st.toast(f"{text.plain(one.name)} is {one.state().status}. See Runs.", duration="long")
     st.session_state.watched = set(before)
 

@@ -103,7 +103,7 @@ def arrange(
 
 
 def _has_header(rows: Sequence[Sequence[str]], name: str) -> bool:
-    """For column names that we do not know: a column of numbers has a word on top, or it has not."""
+    """For unknown column names: whether a column of numbers has a word on top."""
     first, *body = rows
     for index, cell in enumerate(first):
         below = [row[index] for row in body if index < len(row) and row[index].strip()]

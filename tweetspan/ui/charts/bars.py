@@ -27,11 +27,11 @@ def ranked(
     ]
     if errors is not None:
         trace["error_x"] = {"array": list(errors), "color": style.GREY, "thickness": 1.2}
-    side = {"range": [len(names) - 0.5, -0.5], "fixedrange": True}
+    side: dict[str, Any] = {"range": [len(names) - 0.5, -0.5], "fixedrange": True}
     return style.figure(
         [trace, {"x": [], "y": [], "yaxis": "y2"}],
         step * len(names) + 16,
-        xaxis={"visible": False, "fixedrange": True},
+        xaxis={"showticklabels": False, "showgrid": False, "zeroline": True, "fixedrange": True},
         yaxis=style.ticks(names, 28, **side),
         yaxis2=style.ticks(notes, overlaying="y", side="right", automargin=True, **side),
         bargap=0.25,

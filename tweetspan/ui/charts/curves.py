@@ -53,11 +53,54 @@ def calibration(
     confidence: Sequence[float], jaccard: Sequence[float], error: Sequence[float]
 ) -> go.Figure:
     ideal = {"x": [0.2, 1], "y": [0.2, 1], "mode": "lines", "hoverinfo": "skip"}
-    found = {"x": list(confidence), "y": list(jaccard), "mode": "lines+markers"}
+    found: dict[str, Any] = {"x": list(confidence), "y": list(jaccard), "mode": "lines+markers"}
     found |= {"error_y": {"array": [1.96 * e for e in error]}, "line": {"color": style.ACCENT}}
     return style.figure(
         [ideal | {"line": {"color": style.GREY, "dash": "dot"}}, found],
         280,
         xaxis={"title": {"text": "Confidence"}},
         yaxis={"title": {"text": "Jaccard achieved"}},
+    )
+
+
+def spread(
+    seeds: Mapping[str, Sequence[float]], book: Mapping[str, float], baseline: float
+) -> go.Figure:
+    """For each model: every seed, their median, and the book's figure."""
+    names = list(seeds)
+    each = [
+        (at + 0.05 * (n - len(seeds[k]) // 2), v)
+        for at, k in enumerate(names)
+        for n, v in enumerate(seeds[k])
+    ]
+    dash = {"symbol": "line-ew-open", "size": 46, "color": style.ACCENT, "line": {"width": 3}}
+    points: dict[str, tuple[Sequence[tuple[float, float]], Any]] = {
+        "seeds": (each, {"color": style.ACCENT, "opacity": 0.55, "size": 8}),
+        "median": ([(at, float(np.median(seeds[k]))) for at, k in enumerate(names)], dash),
+        "the book": (
+            [(names.index(k) + 0.26, v) for k, v in book.items()],
+            {"symbol": "diamond", "size": 10, "color": style.BAD},
+        ),
+    }
+    traces: list[dict[str, Any]] = [
+        {
+            "name": name,
+            "x": [x for x, _ in at],
+            "y": [y for _, y in at],
+            "mode": "markers",
+            "marker": marker,
+            "hovertemplate": "%{y:.3f}",
+        }
+        for name, (at, marker) in points.items()
+    ]
+    floor = {"x": [-0.4, len(names) - 0.6], "y": [baseline] * 2, "mode": "lines"}
+    traces.append(
+        floor | {"name": "the commonest token", "line": {"color": style.GREY, "dash": "dot"}}
+    )
+    titles = [f"Model {name}" if name.isdecimal() else name for name in names]
+    return style.figure(
+        traces,
+        280,
+        xaxis=style.ticks(titles),
+        yaxis={"range": [0, 1], "title": {"text": "Accuracy"}},
     )

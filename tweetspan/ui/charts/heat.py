@@ -17,7 +17,7 @@ _MONO = {"family": "Source Code Pro, monospace", "size": 13}
 def tracks(
     text: str, rows: Mapping[str, Floats], marks: Mapping[str, Span], window: Span
 ) -> go.Figure:
-    """One row for each part, and one column for each character. `marks` are "label" and "answer"."""
+    """A row for each part and a column for each character. `marks` are "label" and "answer"."""
     letters = [""] * len(text)
     for grapheme in regex.finditer(r"\X", text):
         letters[grapheme.start()] = "·" if grapheme[0].isspace() else grapheme[0]
@@ -31,7 +31,11 @@ def tracks(
         }
         for name, (start, end) in marks.items()
     ]
-    across = {"range": [window[0] - 0.6, window[1] - 0.4], "side": "top", "tickangle": 0}
+    across: dict[str, Any] = {
+        "range": [window[0] - 0.6, window[1] - 0.4],
+        "side": "top",
+        "tickangle": 0,
+    }
     return style.figure(
         [trace],
         26 * len(rows) + 44,
@@ -47,12 +51,13 @@ def pairs(
     shown = np.where(np.tri(len(words), k=-1), np.nan, table)
     traces = [_cells(shown, words, words)]
     for name, picks in ("beam", beam), ("candidates", candidates):
+        ranks = [picks.index(pick) + 1 for pick in picks]  # two may mean the same pieces
         trace: dict[str, Any] = {"x": [p[1] for p in picks], "y": [p[0] for p in picks]}
         if name == "beam":
             ring = {"symbol": "square-open", "size": 17, "color": style.BAD, "line": {"width": 2}}
             trace |= {"mode": "markers", "marker": ring}
         else:
-            trace |= {"mode": "markers+text", "text": list(range(1, len(picks) + 1))}
+            trace |= {"mode": "markers+text", "text": ranks}
             trace |= {
                 "marker": {"size": 13, "color": "#1F2029"},
                 "textfont": {"color": "#FFFFFF", "size": 10},

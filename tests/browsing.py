@@ -1,0 +1,91 @@
+"""Fixtures for the app as a user meets it: the real server, offline and with empty caches."""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+from urllib.parse import urlsplit
+
+import psutil
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+CHROMIUM = next(
+    filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
+)
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory, free_port):
+    yield from serve(["tweetspan", "app", "--port"], tmp_path_factory.mktemp("user"), free_port)
+
+
+def serve(command, folder, port):
+    """Start from another folder, as a user whose own Streamlit settings are unsafe."""
+    (folder / ".streamlit").mkdir()
+    (folder / ".streamlit/config.toml").write_text("[browser]\ngatherUsageStats = true\n")
+    environment = {**os.environ, "HF_HOME": str(folder), "STREAMLIT_SERVER_HEADLESS": "true"}
+    environment["TWEETSPAN_HOME"] = str(folder / "home")
+    with subprocess.Popen(
+        [sys.executable, "-m", *command, str(port)], cwd=folder, env=environment
+    ) as process:
+        try:
+            deadline = time.monotonic() + 60
+            while not listening(process):
+                assert process.poll() is None and time.monotonic() < deadline
+                time.sleep(0.1)
+            yield process, port
+        finally:
+            process.kill()
+
+
+def listening(process):
+    return {
+        c.laddr.ip for c in psutil.Process(process.pid).net_connections() if c.status == "LISTEN"
+    }
+
+
+@pytest.fixture(scope="session")
+def browser():
+    if not CHROMIUM:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-quic"])
+
+
+@pytest.fixture
+def page(browser, server):
+    with browser.new_context(
+        base_url=f"http://127.0.0.1:{server[1]}", viewport={"width": 1440, "height": 1300}
+    ) as context:
+        page, hosts = context.new_page(), set()
+        page.on("request", lambda request: hosts.add(urlsplit(request.url).hostname))
+        yield page
+        expect(page.get_by_test_id("stException")).to_have_count(0)
+        assert hosts - {None} == {"127.0.0.1"}
+
+
+def settle(page):
+    """Until the page has stopped redrawing."""
+    for _ in range(2):
+        page.wait_for_timeout(300)
+        expect(page.get_by_test_id("stApp")).to_have_attribute(
+            "data-test-script-state", "notRunning"
+        )
+
+
+def click_bar(page, chart, index=0):
+    """Plotly takes clicks on a layer above its bars."""
+    settle(page)
+    bar = page.locator(f"[class*=st-key-{chart}-] .bars .point").nth(index)
+    bar.hover(force=True)
+    page.wait_for_timeout(200)
+    bar.click(force=True)
+
+
+def choose(page, label, option):
+    settle(page)
+    page.get_by_role("combobox", name=label, exact=True).click()
+    page.get_by_role("option", name=option).first.click()

@@ -1,0 +1,135 @@
+"""The five analysis pages, in Chromium."""
+
+from urllib.parse import quote
+
+import pytest
+from browsing import choose, click_bar, settle
+from playwright.sync_api import expect
+
+from tweetspan.files import datasets, labelled
+
+PAGES = {
+    "errors": "Where the points go",
+    "heatmaps": "Start x end",
+    "candidates": "Misranked, or never proposed?",
+    "reranker": "The whole set",
+    "attributions": "Deletion test",
+}
+AWKWARD = "ugh<!-- $4 or $5 **** :fire: `a` :red[b] <b>late</b> <a href='x'>hm</a> %{x} :("
+
+
+def tweet(page):
+    return page.get_by_test_id("answer").locator(".ts-text")
+
+
+def arrived(page, name):
+    expect(page.get_by_role("heading", name=PAGES[name], exact=True)).to_be_visible(timeout=90_000)
+    settle(page)
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_a_cold_link_opens_each_page_with_its_text_as_typed(page, name):
+    page.goto(f"/{name}?on=typed&sentiment=negative&text={quote(AWKWARD)}")
+    arrived(page, name)
+    expect(tweet(page)).to_have_text(AWKWARD)
+    expect(page.get_by_role("link", name="Runs")).to_be_visible()
+    expect(page.locator(".js-plotly-plot").first).to_be_visible()
+    expect(page.locator(".ts-text b, .ts-text a, .js-plotly-plot text a, .katex")).to_have_count(0)
+    if name == "heatmaps":
+        ticks = page.locator(".st-key-Start .xtick").all_text_contents()
+        assert "".join(ticks) == AWKWARD.replace(" ", "·")
+
+
+def test_from_an_error_kind_to_its_attributions(page):
+    page.goto("/errors")
+    arrived(page, "errors")
+    click_bar(page, "kinds")
+    expect(page.get_by_role("combobox", name="Kind")).not_to_have_value("")
+    settle(page)
+    row = page.locator(".ts-row").nth(1)
+    expect(row).to_contain_text(page.get_by_role("combobox", name="Kind").input_value())
+    text = row.locator(".ts-text").text_content()
+    page.get_by_role("button", name="Open", exact=True).nth(1).click()
+    expect(tweet(page)).to_have_text(text)
+
+    choose(page, "Sort", "best first")  # the selection is a tweet, not a place in the list
+    page.get_by_role("textbox", name="Search").fill("(.*")
+    expect(page.get_by_text("0 rows", exact=True)).to_be_visible()
+    expect(tweet(page)).to_have_text(text)
+
+    page.get_by_role("radio", name="kaggle").click()
+    settle(page)
+    for name in list(PAGES)[1:]:
+        page.get_by_role("link", name=name.capitalize()).last.click()
+        arrived(page, name)
+        expect(tweet(page)).to_have_text(text)
+        expect(page.get_by_test_id("answer")).to_contain_text("kaggle answer")
+    other = page.context.new_page()
+    other.goto(page.url)
+    expect(tweet(other)).to_have_text(text)
+
+
+def test_a_typed_tweet_follows_from_home_and_a_repeated_word_gets_its_own_column(page):
+    page.goto("/?text=no+no+no+way&sentiment=negative")
+    settle(page)
+    page.get_by_role("link", name="Heatmaps").last.click()
+    arrived(page, "heatmaps")
+    assert page.locator(".st-key-pairs .xtick").all_text_contents() == ["no", "no", "no", "way"]
+
+
+def test_the_ensembles_stored_predictions_need_no_backbone(page):
+    page.goto("/reranker?formula=4th+place")
+    page.get_by_role("button", name="Switch to the ensemble").click()
+    expect(page.locator(".st-key-parts")).to_contain_text("external_score")
+    settle(page)
+    after = page.get_by_test_id("stMetricValue").nth(1)
+    before = after.text_content()
+    page.get_by_role("slider", name="qa_prob").press("Home")
+    expect(after).not_to_have_text(before)
+    page.goto("/errors?model=ensemble&tab=compare")
+    expect(page.get_by_text("The paired difference is")).to_be_visible()
+
+
+def test_slices_faults_and_notes(page):
+    page.goto("/errors?tab=slices&row=2")
+    click_bar(page, "slices", 1)
+    expect(page.get_by_role("combobox", name="Slice", exact=True)).to_have_value("6-11 words")
+    page.get_by_role("radio", name="Label faults").click()
+    expect(page.get_by_text("suspected label faults")).to_be_visible()
+    page.get_by_role("textbox", name="Corrected span").fill("the lag")
+    page.get_by_role("button", name="Save").click()
+    expect(page.get_by_text("Saved.")).to_be_visible()
+    page.reload()
+    expect(page.get_by_role("textbox", name="Corrected span")).to_have_value("the lag")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Excel").click()
+    assert labelled.read(download.value.path()).tweets[1].span == (0, 7)
+    page.get_by_role("button", name="Edit the text").click()
+    page.get_by_role("textbox", name="Tweet").fill("the lag tonight is dreadful")
+    expect(tweet(page).locator("mark")).to_contain_text("dreadful")
+
+
+def test_a_labelled_upload_is_evaluated_as_a_job_and_compared_with_a_submission(page, train_csv):
+    page.goto("/data")
+    page.locator("input[type=file]").nth(1).set_input_files(train_csv)
+    page.get_by_role("link", name="Analyse train-").click()
+    page.get_by_role("button", name="Evaluate 240 rows").click()
+    expect(page.get_by_text("All: 240 rows")).to_be_visible(timeout=90_000)
+    page.get_by_role("radio", name="Compare").click()
+    choose(page, "Compare with", "a Kaggle submission")
+    page.locator("input[type=file]").set_input_files(train_csv)
+    expect(page.get_by_text("a Kaggle submission 1.0000")).to_be_visible()
+
+
+def test_two_tabs_at_once_get_what_each_gets_alone(page):
+    texts = [t.text for t in labelled.read(datasets.SAMPLE).tweets[:2]]
+    links = [f"/attributions?on=typed&text={quote(text)}" for text in texts]
+    tabs = [page.context.new_page() for _ in links]
+    for tab, link in zip(tabs, links, strict=True):
+        tab.goto(link, wait_until="commit")
+    page.goto("/", wait_until="commit")
+    together = [tab.get_by_test_id("shaded").inner_html() for tab in tabs]
+    expect(tweet(page).locator("mark")).to_contain_text("awful")
+    for link, shown in zip(links, together, strict=True):
+        page.goto(link)
+        assert page.get_by_test_id("shaded").inner_html() == shown

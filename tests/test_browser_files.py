@@ -1,0 +1,83 @@
+"""The analyst's pages and the lab, in Chromium."""
+
+import openpyxl
+import pytest
+from browsing import choose, click_bar, settle
+from playwright.sync_api import expect
+
+from tweetspan.files import exports
+
+REVIEWS = [
+    ["0012", "=my suitcase is lost, terrible <b>service</b>", 1, "01/02/2026"],
+    ["2", "they dented the suitcase, awful", 2, "02/02/2026"],
+    ["3", "still no suitcase and I hate it", 1, "02/02/2026"],
+    ["4", "the crew were wonderful", 5, "03/02/2026"],
+    ["5", "", 3, "03/02/2026"],
+]
+
+
+def test_phrases_open_on_the_sample(page):
+    page.goto("/phrases?split=topic")
+    click_bar(page, "groups", 1)
+    expect(page.get_by_role("combobox", name="Group")).not_to_have_value("")
+    expect(page.get_by_test_id("tweets").locator("mark").first).to_be_visible()
+
+
+def test_upload_an_xlsx_click_a_phrase_and_download(page, tmp_path):
+    exports.write(path := tmp_path / "reviews.xlsx", ["id", "Review", "Stars", "date"], REVIEWS)
+    page.goto("/tweets")
+    page.locator("input[type=file]").set_input_files(path)
+    expect(page.get_by_role("combobox", name="Text", exact=True)).to_have_value("Review")
+    choose(page, "Sentiment", "Stars")
+    expect(page.get_by_role("combobox", name="5", exact=True)).to_have_value("positive")
+    expect(page.get_by_test_id("tweets")).to_contain_text("empty")
+    page.get_by_role("button", name="Find the spans in 5 rows").click()
+    expect(page.get_by_role("heading", name="Your files")).to_be_visible()
+    page.reload()
+    page.get_by_role("link", name="See its phrases").click()
+
+    expect(page.get_by_text("4 done, 1 empty")).to_be_visible()
+    click_bar(page, "topics")
+    expect(page.get_by_role("heading", name="3 negative tweets with “suitcase”")).to_be_visible()
+    expect(page.get_by_test_id("tweets").locator(".ts-text")).to_have_text(
+        [r[1] for r in REVIEWS[:3]]
+    )
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Excel").click()
+    download.value.save_as(out := tmp_path / "out.xlsx")
+    rows = list(openpyxl.load_workbook(out).active.iter_rows(min_row=2))
+    assert [cell.value for cell in rows[0][:4]] == REVIEWS[0] and rows[0][1].data_type == "s"
+    assert [row[-1].value for row in rows] == ["done"] * 4 + ["empty"]
+
+    choose(page, "Split by", "date")
+    page.get_by_role("radio", name="Day first").click()
+    expect(page.locator("[class*=st-key-groups]")).to_contain_text("2026-02-03")
+
+
+def test_a_bad_upload_gets_one_line(page):
+    page.goto("/tweets")
+    page.locator("input[type=file]").set_input_files(
+        {"name": "a.csv", "mimeType": "text/csv", "buffer": b'text\n"cut of'}
+    )
+    expect(page.get_by_test_id("stAlert")).to_contain_text("the file is cut off")
+
+
+@pytest.mark.parametrize("step", ["tensors", "ladder", "experiments", "inside", "transfer"])
+def test_every_step_of_the_lab_works_before_anything_is_trained(page, step):
+    page.goto(f"/lab?step={step}")
+    expect(page.get_by_text("Try this.")).to_be_visible(timeout=60_000)
+    settle(page)
+    expect(page.locator(".js-plotly-plot").first).to_be_visible()
+    expect(page.get_by_test_id("stAlertContentError")).to_have_count(0)
+
+
+def test_train_a_language_model_and_generate_from_it(page):
+    page.goto("/lab?step=ladder&rung=6")
+    page.get_by_role("button", name="Train model 6").click()
+    page.get_by_role("button", name="Look inside it").click(timeout=120_000)
+    expect(page.get_by_role("combobox", name="Language model")).to_have_value("Yours: Model 6")
+    page.get_by_role("textbox", name="Beginning").fill(
+        "six thousand one . banana six thousand two . six"
+    )
+    expect(page.get_by_text("and so skips: banana")).to_be_visible()
+    expect(page.get_by_test_id("generated")).to_contain_text("two . six thousand")
