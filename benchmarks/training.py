@@ -1,11 +1,6 @@
-"""Time the ensemble's reader against a stock full fine-tune, in one run on an idle machine.
+"""The ensemble's reader against a stock full fine-tune, in tweets a second."""
 
-python benchmarks/training.py train.csv
-"""
-
-import argparse
-import os
-import tempfile
+import sys
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,14 +9,14 @@ from pathlib import Path
 import numpy as np
 import stock
 import torch
+from measure import charged, table
 
 from tweetspan import recipes
-from tweetspan.files import labelled
 from tweetspan.models import devices
 from tweetspan.training import data, stages
 from tweetspan.types import Tweet
 
-WARM_UP = 3  # steps
+STEPS, WARM_UP = 20, 2
 
 
 def rate(stamps: Sequence[float]) -> float:
@@ -62,30 +57,21 @@ def our_rate(tweets: list[Tweet], precision: str, device: torch.device) -> float
     return rate(stamps[:-1])  # the last step also writes a checkpoint
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("file", type=Path, help="labelled tweets")
-    parser.add_argument("--steps", type=int, default=24)
-    options = parser.parse_args()
-    device = devices.choose("auto")
-    charged = [t for t in labelled.read(options.file).tweets if t.sentiment != "neutral"]
-    tweets = charged[: options.steps * stock.BATCH]
-    few = tweets[: len(tweets) // 2]  # unsorted batches are all alike, so fewer will do
-    print(f"{device.type}, {torch.get_num_threads()} threads, tweets a second\n")
-    print(
-        "| Precision | Stock | tweetspan | At equal precision | Against stock fp32 |\n"
-        "|---|--:|--:|--:|--:|"
+def main(folder: Path) -> None:
+    device, tweets = devices.choose("auto"), charged(folder / "train.csv")[: STEPS * stock.BATCH]
+    few = tweets[: 8 * stock.BATCH]  # unsorted batches are all alike, so fewer will do
+    plain = stock_rate(few, False, device)
+    rates = {"fp32": (plain, our_rate(tweets, "fp32", device))}
+    if devices.has_bf16(device):
+        rates["bf16"] = stock_rate(few, True, device), our_rate(tweets, "auto", device)
+    rows = (
+        [name, f"{theirs:.1f}", f"{ours:.1f}", f"{ours / theirs:.1f}x", f"{ours / plain:.1f}x"]
+        for name, (theirs, ours) in rates.items()
     )
-    with tempfile.TemporaryDirectory() as os.environ["TWEETSPAN_HOME"]:
-        plain = stock_rate(few, False, device)
-        rates = {"fp32": (plain, our_rate(tweets, "fp32", device))}
-        if devices.has_bf16(device):
-            rates["bf16"] = stock_rate(few, True, device), our_rate(tweets, "auto", device)
-    for name, (theirs, ours) in rates.items():
-        print(
-            f"| {name} | {theirs:.1f} | {ours:.1f} | {ours / theirs:.1f}x | {ours / plain:.1f}x |"
-        )
+    print(
+        table([device.type, "Stock", "tweetspan", "At equal precision", "Against stock fp32"], rows)
+    )
 
 
 if __name__ == "__main__":
-    main()
+    main(Path(sys.argv[1]))

@@ -1,7 +1,6 @@
 """Labelled tweets from a table, with an account of every row that cannot be used."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tweetspan.errors import TweetspanError
@@ -16,10 +15,7 @@ class Labelled:
     tweets: list[Tweet]
     rows: list[int]  # each tweet's row in the table
     skipped: dict[str, list[int]]  # the lines left out, by cause
-
-    @cached_property
-    def shifted(self) -> bool:
-        return looks_shifted(self.tweets)
+    shifted: bool = False  # whether the labels have the competition's shift
 
     def notes(self) -> list[str]:
         return [
@@ -62,7 +58,7 @@ def of(table: tables.Table) -> Labelled:
         labelled.skipped.setdefault(cause, []).append(table.grid.lines[row])
     if not labelled.tweets:
         raise TweetspanError(f"No usable rows. {' '.join(labelled.notes())}")
-    return labelled
+    return replace(labelled, shifted=looks_shifted(labelled.tweets))
 
 
 def locate(text: str, selected: str) -> Span | None:

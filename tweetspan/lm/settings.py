@@ -55,7 +55,7 @@ RUNGS = {
     7: Rung("Regularised", "Dropout, AR, TAR, weight decay and tied weights.", 0.869, _REGULARISED),
 }
 PRESETS = {str(number): Experiment(model=number, **rung.settings) for number, rung in RUNGS.items()}
-PRESETS["tuned"] = PRESETS["7"]
+PRESETS["tuned"] = PRESETS["7"].model_copy(update={"length": 64, "weight_decay": 1.0, "epochs": 30})
 FIRST_MODEL = {"length": 4, "depth": 5, "dropout": 7, "ar": 7, "tar": 7, "tied": 7}  # that has each
 
 

@@ -106,12 +106,16 @@ def train(
 
 
 def run(
-    experiment: Experiment, corpus: Corpus, device: torch.device, report: Report = lambda step: None
+    experiment: Experiment,
+    corpus: Corpus,
+    device: torch.device,
+    report: Report = lambda step: None,
+    share: float = 0.8,
 ) -> tuple[LanguageModel, records.Card]:
-    """One of the ladder's models, on the first 80% of a corpus, validated on the rest."""
+    """One of the ladder's models, on the first `share` of a corpus, validated on the rest."""
     torch.manual_seed(experiment.seed)
     model = ladder.build(experiment, len(corpus.vocabulary))
-    streams = Stream.of(corpus.ids, experiment.reads).split()
+    streams = Stream.of(corpus.ids, experiment.reads).split(share)
     settings = one_cycle(
         experiment.epochs,
         experiment.rate,

@@ -1,0 +1,71 @@
+"""Text in to span out, on the same distinct tweets. Each way has a process, for its peak memory."""
+
+import json
+import sys
+from pathlib import Path
+from statistics import median
+
+from measure import charged, process, seconds, table
+
+import tweetspan
+from tweetspan.files import home
+
+TWEETS, ALONE = 256, 15
+WAYS = {
+    "plain": "(a) RoBERTa-base, stock fp32",
+    "tuned": "(b) The same in int8 on ONNX Runtime, sorted",
+    "fast": "(c) `fast`",
+    "ensemble": "(d) `ensemble`",
+    "float32": "(e) Its members as separate stock models",
+    "bfloat16": "The same in bf16",
+}
+
+
+def one(data: Path, way: str) -> None:
+    if way in home.shipped():
+        predict = tweetspan.load(way).predict
+    else:
+        import stock
+        import torch
+
+        if way == "export":
+            return stock.export(home.home())
+        makers = {"plain": stock.plain, "tuned": lambda: stock.tuned(home.home())}
+        predict = makers[way]() if way in makers else stock.separate(getattr(torch, way))
+    texts, sentiments = map(
+        list, zip(*((t.text, t.sentiment) for t in charged(data / "valid.csv")), strict=True)
+    )
+    predict(texts[-8:], sentiments[-8:])
+    bulk = seconds(predict, texts[:TWEETS], sentiments[:TWEETS])
+    alone = [
+        seconds(predict, [texts[row]], [sentiments[row]]) for row in range(TWEETS, TWEETS + ALONE)
+    ]
+    print(json.dumps([TWEETS / bulk, 1000 * median(alone)]))
+
+
+def main(data: Path) -> None:
+    process(__file__, data, "export")
+    found = {}
+    for way in WAYS:
+        _, memory, output = process(__file__, data, way)
+        found[way] = *json.loads(output), memory
+    rows = (
+        [WAYS[w], f"{r:,.1f}", f"{ms:,.1f} ms", f"{mb:,.0f} MB"] for w, (r, ms, mb) in found.items()
+    )
+    print(table(["", "Tweets a second", "One tweet", "Peak memory"], rows))
+    pairs = ("fast", "plain"), ("fast", "tuned"), ("ensemble", "float32"), ("ensemble", "bfloat16")
+    ratios = (
+        [
+            f"`{ours}` against {WAYS[theirs][:3] if theirs != 'bfloat16' else '(e) in bf16'}",
+            f"{a[0] / b[0]:.1f}x",
+            f"{b[1] / a[1]:.1f}x",
+            f"{a[2] / b[2]:.2f}",
+        ]
+        for ours, theirs in pairs
+        for a, b in [(found[ours], found[theirs])]
+    )
+    print(table(["", "Throughput", "One tweet, sooner by", "Share of the memory"], ratios))
+
+
+if __name__ == "__main__":
+    one(Path(sys.argv[1]), sys.argv[2]) if len(sys.argv) > 2 else main(Path(sys.argv[1]))
