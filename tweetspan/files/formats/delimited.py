@@ -21,7 +21,8 @@ def decode(raw: bytes, name: str) -> io.TextIOWrapper:
     # The first encoding that fits, not the prettiest: tweets in UTF-8 often hold mojibake.
     matches = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=math.inf)
     encoding = min((match.encoding for match in matches), key=_ENCODINGS.index, default=None)
-    if encoding is None or "\0" in raw[:100_000].decode(encoding, "ignore"):
+    head = raw[:100_000].decode(encoding, "ignore") if encoding else ""
+    if encoding is None or head.count("\0") > max(1, len(head) / 500):  # texts have stray ones
         raise TweetspanError(f"{name} is not text, xlsx or Parquet. Save it as CSV in UTF-8.")
     return io.TextIOWrapper(io.BytesIO(raw), encoding.replace("utf_8", "utf-8-sig"))
 
