@@ -72,8 +72,13 @@ class Predictions:
         }
         # With the row as the last axis, like values lie together and pack to half the size.
         arrays = {name: np.ascontiguousarray(values.T) for name, values in self._arrays().items()}
-        with replacing(path) as scratch, scratch.open("wb") as file:
-            np.savez_compressed(file, allow_pickle=False, about=json.dumps(about), **arrays)
+        with (
+            replacing(path) as scratch,
+            zipfile.ZipFile(scratch, "w", zipfile.ZIP_BZIP2) as archive,
+        ):
+            for name, values in (arrays | {"about": np.array(json.dumps(about))}).items():
+                with archive.open(f"{name}.npy", "w") as file:  # a quarter smaller than NumPy's zip
+                    np.save(file, values, allow_pickle=False)
 
     @classmethod
     def load(cls, path: Path) -> Self:
