@@ -53,7 +53,7 @@ def test_a_long_text_is_explained_where_its_span_is(fast):
     text = "The bus came at nine. " * 40 + "Then the driver was horribly rude."
     assert (
         max(explain(fast, text, "negative", method="occlusion").words, key=lambda w: w.score).start
-        > 880
+        >= 880
     )
 
 

@@ -6,21 +6,21 @@ from typing import Any
 from tweetspan.files import backbones
 
 MODEL = ("google/flan-t5-base", "main")
-LANGUAGES = ("German", "French", "Romanian")
+LANGUAGES = ("German", "French")
 MOST = 300  # characters
 
 
 def back_translate(text: str, language: str) -> tuple[str, str]:
     """The translation, and its translation back into English."""
-    there = _translate(text, "English", language)
-    return there, _translate(there, language, "English")
+    there = _translate(text, language)
+    return there, _translate(there, "English")
 
 
-def _translate(text: str, source: str, target: str) -> str:
+def _translate(text: str, target: str) -> str:
     model, tokenizer = _load()
-    prompt = tokenizer(f"translate {source} to {target}: {text}", return_tensors="pt")
+    prompt = tokenizer(f"Translate this sentence to {target}: {text}", return_tensors="pt")
     return tokenizer.decode(
-        model.generate(**prompt, max_new_tokens=120)[0], skip_special_tokens=True
+        model.generate(**prompt, max_new_tokens=120, num_beams=4)[0], skip_special_tokens=True
     )
 
 

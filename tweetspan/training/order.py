@@ -130,6 +130,7 @@ class Order:
     def freeze(self) -> None:
         """Claim the run's folder, and keep the recipe there as it is now."""
         self._check_name()
+        _ = self.split  # too few rows must leave nothing behind
         self._recipe_file.parent.mkdir(parents=True, exist_ok=True)
         if not (self.folder / runs.RUN).exists():
             atomic.write_text(self._recipe_file, recipes.to_toml(self.recipe))

@@ -41,7 +41,7 @@ def draw() -> None:
     with right:
         sentence = st.text_input(
             "A sentence to classify",
-            "the queue was long but the show was worth it",
+            "The queue was long, but the show was worth it.",
             max_chars=translation.MOST,
             live=True,
         )
