@@ -21,7 +21,7 @@ SIGNPOSTS = {
 
 def use_example() -> None:
     st.session_state.text = EXAMPLES[st.session_state.example]
-    st.session_state.example = None
+    st.session_state.update(example=None, on="typed")
 
 
 def show_answer(text: str, sentiment: str, answer: Answer) -> None:

@@ -83,7 +83,7 @@ def main(data: Path) -> None:
         return app.text_input(key="text").set_value(texts[turn])
 
     def opening(app: AppTest, turn: int) -> Any:
-        return [button for button in app.button if button.label == "Open"][turn].click()
+        return [button for button in app.button if button.label == "Inspect"][turn].click()
 
     def setting(kind: str, key: str | int, *values: object) -> Action:
         def act(app: AppTest, turn: int) -> Any:
@@ -111,7 +111,7 @@ def main(data: Path) -> None:
         "The same: a row": ("errors", big, opening),
         "The same: a slice": (
             "errors",
-            big | {"tab": "slices"},
+            big | {"tab": "Slices"},
             setting("selectbox", "by", "span share", "length"),
         ),
         f"Candidates, {ROWS:,} rows: a row": (
@@ -127,7 +127,7 @@ def main(data: Path) -> None:
         "Heatmaps: a new tweet": ("heatmaps", typed, typing),
         "Attributions: a new tweet": ("attributions", typed, typing),
         "Lab: the vocabulary size": ("lab", {}, setting("slider", 0, 200, 600, 1000)),
-        "Lab: the temperature": ("lab", {"step": "inside"}, setting("slider", 0, 0.5, 1.0)),
+        "Lab: the temperature": ("lab", {"step": "Inside"}, setting("slider", 0, 0.5, 1.0)),
     }
     found = {
         name: timed("app.py" if page == "app" else f"pages/{page}.py", query, action)

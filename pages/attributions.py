@@ -14,7 +14,8 @@ with shell.page("Attributions", "How much each word did for the answer.", wide=T
 
     by_rule = found.sentiment == "neutral" and on.manifest.whole_neutral
     with st.container(horizontal=True):
-        method = widgets.switch("Method", list(METHODS), "method", format_func=METHODS.get)
+        methods = {title: name for name, title in METHODS.items()}
+        method = methods[widgets.switch("Method", list(methods), "method")]
         target = widgets.switch("Explain the", list(TARGETS), "target", disabled=bool(by_rule))
         target = "sentiment" if by_rule else target
         ranks = range(1, len(found.candidates) + 1)

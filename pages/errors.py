@@ -4,7 +4,7 @@ import streamlit as st
 
 from tweetspan.ui import browser, errors, focus, shell, studies, widgets
 
-VIEWS = {"kinds": "Error kinds", "slices": "Slices", "faults": "Label faults", "compare": "Compare"}
+VIEWS = {"Error kinds": errors.kinds, "Slices": errors.sliced, "Label faults": errors.suspects}
 
 with shell.page("Errors", "Where the points go, and on which tweets.", wide=True):
     on = focus.controls()
@@ -28,16 +28,10 @@ with shell.page("Errors", "Where the points go, and on which tweets.", wide=True
                     f"{folds:,} rows are answered out of fold, by less than the whole model."
                 )
             st.caption(" ".join(about + [studies.SAMPLE_NOTE] * (on.source.name == "sample")))
-            view = widgets.switch(
-                "View", list(VIEWS), "tab", format_func=VIEWS.get, label_visibility="collapsed"
-            )
-            if view == "compare":
-                rows = errors.comparison(study, on)
-            else:
-                views = {"kinds": errors.kinds, "slices": errors.sliced, "faults": errors.suspects}
-                rows = views[view](study)
+            view = widgets.switch("View", [*VIEWS, "Compare"], "tab", label_visibility="collapsed")
+            rows = VIEWS[view](study) if view in VIEWS else errors.comparison(study, on)
         with left:
             st.subheader("Tweets", anchor=False)
-            browser.table(rows, on, ordered=view in ("faults", "compare"))
+            browser.table(rows, on, ordered=view in ("Label faults", "Compare"))
     with right:
         browser.panel(on)

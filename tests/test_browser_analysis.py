@@ -49,7 +49,7 @@ def test_from_an_error_kind_to_its_attributions(page):
     row = page.locator(".ts-row").nth(1)
     expect(row).to_contain_text(page.get_by_role("combobox", name="Kind").input_value())
     text = row.locator(".ts-text").text_content()
-    page.get_by_role("button", name="Open", exact=True).nth(1).click()
+    page.get_by_role("button", name="Inspect", exact=True).nth(1).click()
     expect(tweet(page)).to_have_text(text)
 
     choose(page, "Sort", "best first")  # the selection is a tweet, not a place in the list
@@ -74,24 +74,30 @@ def test_a_typed_tweet_follows_from_home_and_a_repeated_word_gets_its_own_column
     settle(page)
     page.get_by_role("link", name="Heatmaps").last.click()
     arrived(page, "heatmaps")
-    assert page.locator(".st-key-pairs .xtick").all_text_contents() == ["no", "no", "no", "way"]
+    expect(page.locator(".st-key-pairs .xtick")).to_have_text(["no", "no", "no", "way"])
+    page.goto("/")
+    page.get_by_role("textbox", name="Tweet").fill("such a rotten day")
+    expect(tweet(page)).to_have_text("such a rotten day")
+    page.get_by_role("link", name="Reranker").click()
+    arrived(page, "reranker")
+    expect(tweet(page)).to_have_text("such a rotten day")
 
 
 def test_the_ensembles_stored_predictions_need_no_backbone(page):
     page.goto("/reranker?formula=4th+place")
     page.get_by_role("button", name="Switch to the ensemble").click()
-    expect(page.locator(".st-key-parts")).to_contain_text("external_score")
+    expect(page.locator(".st-key-parts").first).to_contain_text("external_score")
     settle(page)
     after = page.get_by_test_id("stMetricValue").nth(1)
     before = after.text_content()
     page.get_by_role("slider", name="qa_prob").press("Home")
     expect(after).not_to_have_text(before)
-    page.goto("/errors?model=ensemble&tab=compare")
+    page.goto("/errors?model=ensemble&tab=Compare")
     expect(page.get_by_text("The paired difference is")).to_be_visible()
 
 
 def test_slices_faults_and_notes(page):
-    page.goto("/errors?tab=slices&row=2")
+    page.goto("/errors?tab=Slices&row=2")
     click_bar(page, "slices", 1)
     expect(page.get_by_role("combobox", name="Slice", exact=True)).to_have_value("6-11 words")
     page.get_by_role("radio", name="Label faults").click()

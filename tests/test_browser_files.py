@@ -62,9 +62,10 @@ def test_a_bad_upload_gets_one_line(page):
     expect(page.get_by_test_id("stAlert")).to_contain_text("the file is cut off")
 
 
-@pytest.mark.parametrize("step", ["tensors", "ladder", "experiments", "inside", "transfer"])
+@pytest.mark.parametrize("step", ["Tensors", "Ladder", "Experiments", "Inside", "Transfer"])
 def test_every_step_of_the_lab_works_before_anything_is_trained(page, step):
     page.goto(f"/lab?step={step}")
+    expect(page.get_by_role("radio", name=step)).to_be_checked()
     expect(page.get_by_text("Try this.")).to_be_visible(timeout=60_000)
     settle(page)
     expect(page.locator(".js-plotly-plot").first).to_be_visible()
@@ -72,7 +73,7 @@ def test_every_step_of_the_lab_works_before_anything_is_trained(page, step):
 
 
 def test_train_a_language_model_and_generate_from_it(page):
-    page.goto("/lab?step=ladder&rung=6")
+    page.goto("/lab?step=Ladder&rung=6")
     page.get_by_role("button", name="Train model 6").click()
     page.get_by_role("button", name="Look inside it").click(timeout=120_000)
     expect(page.get_by_role("combobox", name="Language model")).to_have_value("Yours: Model 6")

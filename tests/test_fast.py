@@ -112,10 +112,8 @@ def test_bad_arguments(fast, arguments, message):
 
 
 def test_shipped_models_are_whole_small_and_free_of_pickles():
-    files = [
-        path for folder in home.shipped().values() for path in folder.rglob("*") if path.is_file()
-    ]
-    assert {path.suffix for path in files} == {".json", ".md", ".safetensors"}
+    files = [path for path in home.BUNDLE.glob("artifacts/*/**/*") if path.is_file()]
+    assert {path.suffix for path in files} == {".json", ".md", ".npz", ".safetensors"}
     assert sum(path.stat().st_size for path in files) < 58e6
     for name, folder in home.shipped().items():
         manifest = stored.manifest(folder)
@@ -127,7 +125,7 @@ def test_shipped_models_are_whole_small_and_free_of_pickles():
 
 
 @pytest.mark.parametrize(
-    "name", ["model.json", "*/part.json", "*/tokenizer.json", "*/weights.safetensors", "seen.*"]
+    "name", ["model.json", "r*/part.json", "r*/tokenizer.json", "r*/weights.*", "seen.*"]
 )
 def test_a_damaged_model_names_the_file(tmp_path, name):
     [damaged] = shutil.copytree(home.model("fast"), tmp_path / "copy").glob(name)

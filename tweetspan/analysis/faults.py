@@ -16,7 +16,9 @@ def suspects(study: Study) -> pd.DataFrame:
     gets half a point more.
     """
     frame = study.frame.assign(best=np.nanmax(study.ranked, 1))
-    frame = frame[(frame.kind != EXACT) & (frame.jaccard < 0.5)]
+    frame = frame[
+        ~frame.kind.isin([EXACT, "punctuation only", "label shift"]) & (frame.jaccard < 0.5)
+    ]
     odd = [_oddity(study, number) for number in frame.index]
     unproposed = np.where(frame.best < 0.5, ", and proposed nothing like the label", "")
     reasons = [

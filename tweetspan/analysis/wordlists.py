@@ -27,7 +27,7 @@ people
 FEELING = _words("""
 absolutely adore amazing angry annoyed annoying appreciate appreciated awesome awful bad beautiful
 best better brilliant cool crap crappy damn delighted disappointed disappointing disappointment
-disgusting dreadful enjoy enjoyed excellent excited fantastic feel feeling feels fine frustrated
+disgusting dreadful enjoy enjoyed excellent excited fantastic fed feel feeling feels fine frustrated
 frustrating fun furious glad good gorgeous grateful great haha happy hate hated hates hope horrible
 horribly incredible joke lol love loved lovely loves loving miserable nice omg pathetic perfect
 pleased poor ridiculous sad sadly seriously shame sick sorry suck sucked sucks super terrible thank

@@ -91,7 +91,7 @@ def transfer(
         typer.Option(help="General text; may be repeated. Default: the shipped model."),
     ] = None,
     tweets: Annotated[Path | None, typer.Option(help="More tweets, with no labels.")] = None,
-    seeds: Annotated[int, typer.Option(min=1)] = 2,
+    seeds: Annotated[int, typer.Option(min=1)] = 3,
     device: Device = "cpu",
 ) -> None:
     """ULMFiT, and its accuracy by number of labels. Run the same command again to resume."""

@@ -60,9 +60,7 @@ class Study:
         texts = [
             texts[row] for row in np.random.default_rng(0).permutation(np.flatnonzero(~scored))
         ]
-        tweets = self._language_model(
-            "tweets", texts, general, epochs=2 if len(texts) > 20_000 else 6
-        )
+        tweets = self._language_model("tweets", texts, general, epochs=4)
         if not (self.folder / records.TRANSFER).exists():
             results = self._classifiers(
                 dict(zip(records.STARTS, (None, general, tweets), strict=True))
@@ -89,7 +87,12 @@ class Study:
             streams = Stream.of(corpus.ids, _LENGTH).split(0.98)
             report = partial(self.progress.step, name)
             history, seconds = training.train(
-                model, streams, training.one_cycle(epochs, 1e-2), self.device, report, checkpoint
+                model,
+                streams,
+                training.one_cycle(epochs, 1e-2, weight_decay=0.1),
+                self.device,
+                report,
+                checkpoint,
             )
             card = records.Card(vocabulary=corpus.vocabulary, epochs=history, seconds=seconds)
             weights.save(folder, model, card)

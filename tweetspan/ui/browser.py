@@ -63,7 +63,7 @@ def rows(frame: pd.DataFrame, focus: Focus, key: str) -> None:
         with listed.container(horizontal=True, vertical_alignment="center", wrap=False):
             st.html(highlight.listed(row.to_dict(), f"row {number}"))
             st.button(
-                "Open",
+                "Inspect",
                 key=f"open-{number}",
                 on_click=widgets.choose(on=ROW, row=number),
                 type="primary" if number == focus.number else "secondary",

@@ -130,7 +130,7 @@ def suspects(study: Study) -> pd.DataFrame:
     found = study.derive(faults.suspects)
     widgets.heading(
         f"{len(found):,} suspected label faults",
-        "The model is sure of a span far from the label, or the label looks odd. Open one "
+        "The model is sure of a span far from the label, or the label looks odd. Inspect one "
         "to correct it.",
     )
     return study.frame.join(found, how="inner").sort_values("suspicion", ascending=False)

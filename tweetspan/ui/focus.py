@@ -89,10 +89,7 @@ class Focus:
 
 def controls() -> Focus:
     with st.container(horizontal=True):
-        names = {ROW: "a row", TYPED: "typed text"}
-        mode = widgets.switch(
-            "Look at", [ROW, TYPED], "on", format_func=names.get, persist_state="session"
-        )
+        mode = widgets.switch("Look at", [ROW, TYPED], "on", persist_state="session")
         name = st.selectbox(
             "Labelled set",
             datasets.labelled_sets(),

@@ -31,6 +31,7 @@ _PAGES = {  # by group: each script's label and icon
         "lab": ("Language-model lab", "school"),
     },
 }
+_FOLLOWING = ("model", "answer", "text", "sentiment")
 _LINKS = {name: link for group in _PAGES.values() for name, link in group.items()}
 _MODELS = {
     "fast": "small, instant and offline.",
@@ -54,6 +55,10 @@ def page(title: str, lead: str, wide: bool = False) -> Iterator[None]:
 
 def link(name: str, label: str | None = None, **query: str) -> None:
     script, (own, icon) = "app.py" if name == "app" else f"pages/{name}.py", _LINKS[name]
+    if query:  # a link that has its own query would otherwise forget these
+        query = {
+            key: st.session_state[key] for key in _FOLLOWING if key in st.session_state
+        } | query
     st.page_link(script, label=label or own, icon=f":material/{icon}:", query_params=query or None)
 
 

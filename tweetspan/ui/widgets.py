@@ -45,7 +45,10 @@ def choose(**values: Any) -> Callable[[], None]:
 
 
 def switch(label: str, options: Sequence[Any], key: str, **more: Any) -> Any:
-    """A choice of a few, kept in the URL. The first is the default."""
+    """A choice of a few, kept in the URL. The first is the default.
+
+    The URL holds what is shown, so options are their own labels.
+    """
     return st.segmented_control(
         label, options, default=options[0], required=True, key=key, bind="query-params", **more
     )
@@ -58,6 +61,7 @@ def tweet_box() -> str:
         key="text",
         bind="query-params",
         persist_state="session",
+        on_change=choose(on="typed"),  # the analysis pages then open on it
         live=True,
         autocomplete="off",
         label_visibility="collapsed",

@@ -59,7 +59,7 @@ def pairs(
         else:
             trace |= {"mode": "markers+text", "text": ranks}
             trace |= {
-                "marker": {"size": 13, "color": "#1F2029"},
+                "marker": {"size": 13, "color": "#4A4D5C"},
                 "textfont": {"color": "#FFFFFF", "size": 10},
             }
         traces += [trace | {"name": name, "hoverinfo": "skip"}] * bool(picks)

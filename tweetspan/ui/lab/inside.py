@@ -53,14 +53,14 @@ def draw() -> None:
     )
     _gates(subject, seen)
 
-    left, right = st.columns(2, gap="large")
+    left, right = st.columns([1, 2], gap="medium")
     with left:
         widgets.heading(
             "How far back does a gradient reach?",
             "Its size at each earlier word, against the last, on Human Numbers. The scale is "
             "logarithmic.",
         )
-        up = {"type": "log", "exponentformat": "power"}
+        up = {"type": "log", "exponentformat": "power", "dtick": 1}
         widgets.chart(curves.lines(_gradients(), "Words back", up, 320), "gradients")
     with right:
         widgets.heading(
@@ -114,9 +114,9 @@ def _gradients() -> dict[str, curves.Line]:
     from tweetspan.lm.inside import Subject
 
     stream = numbers.tokens()
-    passages = [stream[start : start + 40] for start in range(52_000, 62_000, 1000)]
+    passages = [stream[start : start + 100] for start in range(52_000, 62_000, 1000)]
     lines = {}
     for label, name in ("RNN (model 5)", "5"), ("LSTM (model 6)", "6"):
         subject = Subject.load(records.SHIPPED / name)
-        lines[label] = list(range(40)), np.median([subject.gradients(p) for p in passages], 0)
+        lines[label] = list(range(100)), np.median([subject.gradients(p) for p in passages], 0)
     return lines

@@ -24,7 +24,7 @@ def draw() -> None:
     baseline = records.Card.of(records.SHIPPED / "1").baseline
     widgets.chart(curves.spread(shipped, book, baseline), "ladder")
 
-    left, right = st.columns(2, gap="large")
+    left, right = st.columns([6, 5], gap="medium")
     with left:
         preset = widgets.switch("Model", list(settings.PRESETS), "rung")
         chosen = settings.PRESETS[preset]
@@ -58,4 +58,5 @@ def _curves(preset: str, task: Lesson) -> None:
     )
     if (task.job.folder / "model").exists():
         st.success(f"Your model's accuracy is {yours[-1]['accuracy']:.3f}.")
-        st.button("Look inside it", on_click=widgets.choose(step="inside", lm=task.job.name))
+        if st.button("Look inside it", on_click=widgets.choose(step="Inside", lm=task.job.name)):
+            st.rerun()  # the whole page, and not just this fragment

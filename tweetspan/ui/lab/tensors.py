@@ -13,7 +13,8 @@ from tweetspan.ui.lab import common, pictures
 EXAMPLES = {
     "A tweet": "WOW the Berlin gig was sooooo good, I can't stop stop stop smiling!",
     "Rare words": "An unputdownable rereading of the unluckiest beekeeper's memoirs",
-    "No spaces": "我喜欢学习语言，你也喜欢学习语言。语言模型学习预测下一个词，我们喜欢语言模型。",
+    "No spaces": "thetrainwaslateagainandthecoffeewascold",
+    "Chinese": "我喜欢学习语言，你也喜欢学习语言。语言模型学习预测下一个词，我们喜欢语言模型。",
 }
 _SHOWN = 14  # tokens in the pictures
 
@@ -45,8 +46,8 @@ def draw() -> None:
         widgets.heading(f"{len(text)} characters", "The smallest vocabulary, and the longest text.")
         st.html(pictures.chips([*text.replace(" ", "▁")]))
     common.try_this(
-        "Pick the example with no spaces. Word tokens give up, but subwords find 语言 (language) "
-        "and 喜欢 (like) as you raise the vocabulary size."
+        "Pick the example with no spaces, as Chinese has none. Word tokens give up, but subwords "
+        "find the words as you raise the vocabulary size."
     )
     _lookup(words[:_SHOWN])
     _batches()
