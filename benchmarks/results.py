@@ -53,7 +53,7 @@ def detection(model: str, file: Path) -> str:
 
 def main(data: Path, models: list[str]) -> None:
     train, valid = (labelled.read(data / name) for name in ("train.csv", "valid.csv"))
-    baseline, stages, bounds, kinds = study(valid, models[0]), [], [], {}
+    baseline, stages, bounds, kinds, held = study(valid, models[0]), [], [], {}, {}
     for model in models:
         results = runs.Results.read(home.model(model) / runs.RESULTS)
         checked, folded = study(valid, model), study(train, model)
@@ -83,7 +83,7 @@ def main(data: Path, models: list[str]) -> None:
                 f"{accuracy.mean:.1%}" if accuracy else "",
             ]
         )
-        kinds[model] = checked
+        kinds[model], held[model] = checked, results.stages[0].jaccard["holdout"].mean
 
     best, header = kinds["ensemble"], ["Recipe", "Stage", "Out of fold", "Validation"]
     header += ["Against the baseline", "Against the stage before", "Minutes"]
@@ -100,6 +100,7 @@ def main(data: Path, models: list[str]) -> None:
             ),
             sentiments=", ".join(f"{name} {score}" for name, (score, _) in best.scores.items()),
             rows=len(best),
+            held=held,
             whole=best.scores["all"][1],
             reapplied=study(valid, models[0], "kaggle").scores["all"][0],
             recall=detection("fast", data / "tweeteval_sentiment_val.csv"),

@@ -61,8 +61,8 @@ with shell.page("Runs", "Training goes on when you reload, close the tab or stop
             choose = widgets.choose(model=one.name)
             if st.button("Predict with it", type="primary", on_click=choose):
                 st.switch_page("app.py")
-            if st.button("Analyse this run", on_click=choose):
-                runs.analyse(one, jobs[one])
+            if st.button("Analyse this run", on_click=runs.focus_on, args=(one, jobs[one])):
+                st.switch_page("pages/errors.py")
         if status in job.RESUMABLE and st.button("Resume", type="primary"):
             with st.spinner("Starting…"):
                 one.resume()

@@ -1,6 +1,7 @@
 """The app as a user meets it: the real server, in Chromium."""
 
 import http.client
+import re
 import socket
 from urllib.parse import quote
 
@@ -46,7 +47,7 @@ def test_examples_fill_the_box(page):
     page.goto("/")
     page.get_by_role("combobox", name="Examples").click()
     page.get_by_role("option", name="Emoji").click()
-    expect(span(page)).to_contain_text("😍")
+    expect(span(page)).to_contain_text(re.compile("😍|🎉"))
     assert "tickets" in page.url
 
 

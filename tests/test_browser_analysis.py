@@ -1,5 +1,6 @@
 """The five analysis pages, in Chromium."""
 
+import re
 from urllib.parse import quote
 
 import pytest
@@ -72,9 +73,11 @@ def test_from_an_error_kind_to_its_attributions(page):
 def test_a_typed_tweet_follows_from_home_and_a_repeated_word_gets_its_own_column(page):
     page.goto("/?text=no+no+no+way&sentiment=negative")
     settle(page)
-    page.get_by_role("link", name="Heatmaps").last.click()
+    page.get_by_role("button", name="Heatmaps").click()
     arrived(page, "heatmaps")
-    expect(page.locator(".st-key-pairs .xtick")).to_have_text(["no", "no", "no", "way"])
+    expect(page.locator(".st-key-pairs .xtick").filter(has_text=re.compile("."))).to_have_text(
+        ["no", "no", "no", "way"]
+    )
     page.goto("/")
     page.get_by_role("textbox", name="Tweet").fill("such a rotten day")
     expect(tweet(page)).to_have_text("such a rotten day")
@@ -118,7 +121,7 @@ def test_slices_faults_and_notes(page):
 def test_a_labelled_upload_is_evaluated_as_a_job_and_compared_with_a_submission(page, train_csv):
     page.goto("/data")
     page.locator("input[type=file]").nth(1).set_input_files(train_csv)
-    page.get_by_role("link", name="Analyse train-").click()
+    page.get_by_role("button", name="Analyse train-").click()
     page.get_by_role("button", name="Evaluate 240 rows").click()
     expect(page.get_by_text("All: 240 rows")).to_be_visible(timeout=90_000)
     page.get_by_role("radio", name="Compare").click()

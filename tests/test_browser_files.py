@@ -34,7 +34,7 @@ def test_upload_an_xlsx_click_a_phrase_and_download(page, tmp_path):
     page.get_by_role("button", name="Find the spans in 5 rows").click()
     expect(page.get_by_role("heading", name="Your files")).to_be_visible()
     page.reload()
-    page.get_by_role("link", name="See its phrases").click()
+    page.get_by_role("button", name="See its phrases").click()
 
     expect(page.get_by_text("4 done, 1 empty")).to_be_visible()
     click_bar(page, "topics")

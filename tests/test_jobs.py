@@ -160,7 +160,7 @@ def test_a_diverged_run_fails_in_plain_words(order, run):
     mine = order("mine", "fit.learning_rate=1e30")
     mine.freeze()
     run(*mine.arguments())
-    assert "Lower fit.learning_rate" in job.named("mine").state().message
+    assert "Lower the learning rate" in job.named("mine").state().message
 
 
 @pytest.mark.parametrize(

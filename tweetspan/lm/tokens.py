@@ -36,7 +36,7 @@ def words(text: str) -> list[str]:
     )
     text = _REPEATED_WORD.sub(lambda m: f" xxwrep {len(m[0].split())} {m[1]} ", text)
     found = ["xxbos"]
-    for word in _WORD.findall(text):
+    for word in _WORD.findall(" ".join(text.split())):
         if len(word) > 1 and word[0].isupper():
             found.append("xxup" if word.isupper() else "xxmaj")
         found.append(word.lower())

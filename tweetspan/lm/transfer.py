@@ -29,7 +29,7 @@ LABELS = (100, 300, 1000, 3000)
 _LEAST = 40  # labelled rows
 _LENGTH = 32  # tokens in a sequence
 # Each step of gradual unfreezing: the encoder's layers that learn, the epochs and the peak rate.
-_THAW = ((0, 2, 1e-2), (1, 1, 5e-3), (3, 3, 5e-3))
+_THAW = ((0, 1, 1e-2), (1, 1, 1e-2), (3, 12, 1.5e-2))
 _ALL_AT_ONCE = ((3, 6, 1e-2),)  # random weights are not worth protecting
 
 

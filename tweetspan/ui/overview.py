@@ -25,6 +25,8 @@ def pick(kind: str = "", phrase: str = "") -> None:
 
 def file_picker(tasks: dict[str, Extract]) -> str:
     """The newest file, or the sample until there is one. A link names a job, never a path."""
+    if "file" in st.session_state:  # from another page
+        st.query_params["file"] = st.session_state.pop("file")
     options, linked = [*tasks, files.SAMPLE], st.query_params.get("file")
     titles = {
         key: f"{storable(task.name)} ({task.model}, {key[-4:]})" for key, task in tasks.items()

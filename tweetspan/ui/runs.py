@@ -63,13 +63,13 @@ def recipe(job: Job) -> None:
     st.code(recipes.to_toml(runs.Run.read(job.folder / runs.RUN).recipe), "toml", height=480)
 
 
-def analyse(job: Job, state: State) -> None:
-    """Open Errors on the run's own data. Its stored predictions hold no text, so that is needed."""
-    query = {"model": job.name}
-    for path in (Path(a.partition("=")[2]) for a in state.arguments if a.startswith("--data=")):
-        query["set"] = datasets.keep(tables.content(path), path.name)
-    query["answer"] = runs.Results.read(job.folder / "model" / runs.RESULTS).answer
-    st.switch_page("pages/errors.py", query_params=query)
+def focus_on(job: Job, state: State) -> None:
+    """Point the analysis pages at the run's own data, since its predictions hold no text."""
+    st.session_state.update(model=job.name, on="row", row=1)
+    with text.errors():
+        st.session_state.answer = runs.Results.read(job.folder / "model" / runs.RESULTS).answer
+        for path in (Path(a.partition("=")[2]) for a in state.arguments if a.startswith("--data=")):
+            st.session_state.set = datasets.keep(tables.content(path), path.name)
 
 
 def _curves(lines: dict[str, list[runs.Logged]], key: str) -> None:

@@ -9,7 +9,7 @@ import streamlit as st
 from tweetspan import pipeline
 from tweetspan.files import backbones, home, stored
 from tweetspan.types import DEVICES
-from tweetspan.ui import text, training
+from tweetspan.ui import text, training, widgets
 
 _STYLE = Path(__file__).with_name("style.css").read_text(encoding="utf-8")
 _PAGES = {  # by group: each script's label and icon
@@ -31,7 +31,6 @@ _PAGES = {  # by group: each script's label and icon
         "lab": ("Language-model lab", "school"),
     },
 }
-_FOLLOWING = ("model", "answer", "text", "sentiment")
 _LINKS = {name: link for group in _PAGES.values() for name, link in group.items()}
 _MODELS = {
     "fast": "small, instant and offline.",
@@ -53,19 +52,25 @@ def page(title: str, lead: str, wide: bool = False) -> Iterator[None]:
         yield
 
 
-def link(name: str, label: str | None = None, **query: str) -> None:
+def link(name: str, label: str | None = None, **choices: str) -> None:
+    """With `choices` for the page's widgets it is a button: a query would drop the others."""
     script, (own, icon) = "app.py" if name == "app" else f"pages/{name}.py", _LINKS[name]
-    if query:  # a link that has its own query would otherwise forget these
-        query = {
-            key: st.session_state[key] for key in _FOLLOWING if key in st.session_state
-        } | query
-    st.page_link(script, label=label or own, icon=f":material/{icon}:", query_params=query or None)
+    if not choices:
+        st.page_link(script, label=label or own, icon=f":material/{icon}:")
+    elif st.button(
+        label or own,
+        key=f"to-{name}-{choices}",
+        on_click=widgets.choose(**choices),
+        type="tertiary",
+        icon=f":material/{icon}:",
+    ):
+        st.switch_page(script)
 
 
-def links(*names: str, **query: str) -> None:
-    with st.container(horizontal=True, gap="xsmall"):
+def links(*names: str, **choices: str) -> None:
+    with st.container(horizontal=True, gap="small" if choices else "xsmall"):
         for name in names:
-            link(name, **query)
+            link(name, **choices)
 
 
 def model(thorough: bool = False) -> pipeline.Model:

@@ -1,0 +1,35 @@
+"""Take the docs' screenshots from a running app with an empty TWEETSPAN_HOME and the ensemble.
+
+python docs/screenshots.py http://127.0.0.1:8501
+"""
+
+import shutil
+import sys
+from pathlib import Path
+
+from playwright.sync_api import sync_playwright
+
+IMAGES = Path(__file__).with_name("images")
+VIEWS = {
+    "home": (
+        "?model=fast&text=The+new+café+has+lovely+coffee,+but+the+wait+was+just+awful&sentiment=negative",
+        800,
+    ),
+    "phrases": ("phrases?topics=on+hold", 1000),
+    "errors": ("errors?kind=too+long", 1200),
+    "heatmaps": ("heatmaps?answer=kaggle", 1150),
+    "candidates": ("candidates", 1100),
+    "reranker": ("reranker", 1100),
+    "attributions": ("attributions?model=fast", 1000),
+    "lab": ("lab?step=Ladder&rung=7", 1200),
+}
+
+with sync_playwright() as playwright:
+    browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+    for name, (view, height) in VIEWS.items():
+        page = browser.new_page(viewport={"width": 1440, "height": height})
+        page.goto(f"{sys.argv[1]}/{view}")
+        page.locator(".js-plotly-plot, [data-testid=others]").first.wait_for(timeout=120_000)
+        page.locator("[data-test-script-state=notRunning]").wait_for(timeout=120_000)
+        page.wait_for_timeout(1500)
+        page.screenshot(path=IMAGES / f"{name}.png")
