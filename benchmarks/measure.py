@@ -22,7 +22,7 @@ def seconds(action: Callable[..., object], *arguments: object) -> float:
 def process(*arguments: object) -> tuple[float, float, str]:
     """A fresh Python's seconds, peak memory in MB, and output. Linux only."""
     start, line = time.perf_counter(), [sys.executable, *map(str, arguments)]
-    child = subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
+    child = subprocess.Popen(line, stdout=subprocess.PIPE, text=True)
     output = child.stdout.read()
     _, status, usage = os.wait4(child.pid, 0)
     assert status == 0, line

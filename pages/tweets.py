@@ -8,7 +8,7 @@ from tweetspan.jobs import job
 from tweetspan.jobs.tasks import Extract
 from tweetspan.ui import files, highlight, shell, text, widgets
 
-PREVIEW = 6  # rows
+PREVIEW, MANY = 6, 500  # rows
 
 
 def new_file(content: bytes, name: str, key: str) -> None:
@@ -29,6 +29,8 @@ def new_file(content: bytes, name: str, key: str) -> None:
         ).start(content)
         st.session_state.uploads += 1  # which empties the uploader
         st.rerun()
+    if len(model.parts) > 1 and len(table) > MANY:
+        st.caption("On a CPU, **fast** (in the sidebar) does this many rows far sooner.")
     widgets.heading(
         "Preview", f"The first rows, as {text.plain(st.session_state.model)} answers them."
     )

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import compress
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -28,9 +29,22 @@ Labelled = Sequence[tuple[str, Sentiment]]
 LABELS = (100, 300, 1000, 3000)
 _LEAST = 40  # labelled rows
 _LENGTH = 32  # tokens in a sequence
-# Each step of gradual unfreezing: the encoder's layers that learn, the epochs and the peak rate.
-_THAW = ((0, 1, 1e-2), (1, 1, 1e-2), (3, 12, 1.5e-2))
-_ALL_AT_ONCE = ((3, 6, 1e-2),)  # random weights are not worth protecting
+
+
+class _Plan(NamedTuple):
+    """How a classifier is trained. Each was the best of several on training rows."""
+
+    steps: list[
+        tuple[int, int, float]
+    ]  # the encoder's layers that learn, the epochs, the peak rate
+    dropout: float
+    settings: dict[str, float]
+
+
+_THAW = _Plan(
+    [(0, 1, 1e-2), (1, 1, 1e-2), (3, 5, 1e-2)], 1.6, {"batch_size": 16, "layer_decay": 0.8}
+)
+_ALL_AT_ONCE = _Plan([(3, 6, 1e-2)], 0.8, {})  # random weights are not worth protecting
 
 
 @dataclass(frozen=True)
@@ -136,29 +150,24 @@ class Study:
         self, start: Path | None, known: list[str], ids: list[Ints], labels: Ints, seed: int
     ) -> Classifier:
         torch.manual_seed(seed)
-        model = Classifier(len(known), dropout=0.8)
+        plan = _THAW if start else _ALL_AT_ONCE
+        model = Classifier(len(known), plan.dropout)
         model.encoder.load_state_dict(adopt(start, known, 0, seed).encoder.state_dict())
 
         def batch(rows: Ints) -> Arrays:
             rows = np.resize(rows, max(len(rows), 2))  # batch normalisation needs two
             return padded([ids[row] for row in rows]) | {"sentiment": labels[rows]}
 
+        # Batches of only roughly like length, or batch normalisation would learn the lengths.
+        examples = Examples([len(text) // 6 for text in ids], batch)
         layers = [model.encoder.embed, *model.encoder.layers]
-        for thawed, epochs, rate in _THAW if start else _ALL_AT_ONCE:
+        for thawed, epochs, rate in plan.steps:
             for depth, layer in enumerate(reversed(layers)):
                 layer.requires_grad_(depth < thawed)
-            decay = 1 / 2.6 if start else 1
             settings = training.one_cycle(
-                epochs, rate, layer_decay=decay, seed=seed, precision="fp32"
+                epochs, rate, seed=seed, precision="fp32", **plan.settings
             )
-            fit(
-                model,
-                Examples(list(map(len, ids)), batch),
-                settings,
-                None,
-                self.device,
-                lambda step: None,
-            )
+            fit(model, examples, settings, None, self.device, lambda step: None)
         return model
 
 
