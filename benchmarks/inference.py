@@ -1,6 +1,7 @@
 """Text in to span out, on the same distinct tweets. Each way has a process, for its peak memory."""
 
 import json
+import os
 import sys
 from pathlib import Path
 from statistics import median
@@ -10,7 +11,7 @@ from measure import charged, process, seconds, table
 import tweetspan
 from tweetspan.files import home
 
-TWEETS, ALONE = 256, 15
+TWEETS, ALONE = 160, 11
 WAYS = {
     "plain": "(a) RoBERTa-base, stock fp32",
     "tuned": "(b) The same in int8 on ONNX Runtime, sorted",
@@ -45,10 +46,14 @@ def one(data: Path, way: str) -> None:
 
 def main(data: Path) -> None:
     process(__file__, data, "export")
+    os.sync()  # or writing the export would slow what comes next
     found = {}
     for way in WAYS:
-        _, memory, output = process(__file__, data, way)
-        found[way] = *json.loads(output), memory
+        # Those that are over in a moment get the median of three processes.
+        tries = [process(__file__, data, way) for _ in range(3 if way in ("tuned", "fast") else 1)]
+        found[way] = sorted((*json.loads(output), memory) for _, memory, output in tries)[
+            len(tries) // 2
+        ]
     rows = (
         [WAYS[w], f"{r:,.1f}", f"{ms:,.1f} ms", f"{mb:,.0f} MB"] for w, (r, ms, mb) in found.items()
     )

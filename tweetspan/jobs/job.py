@@ -29,6 +29,7 @@ ACTIVE: tuple[Status, ...] = ("queued", "running")
 RESUMABLE: tuple[Status, ...] = ("failed", "cancelled", "interrupted")
 DETACHED = "TWEETSPAN_DETACHED"  # set in a job's process: it waits for its turn
 _LOG_TAIL = 20_000  # bytes
+_THREADS = os.environ.get("OMP_NUM_THREADS")  # as the user set it
 
 
 class StageState(BaseModel):
@@ -201,6 +202,12 @@ def cores() -> int:
     return max(1, min(usable or 1, psutil.cpu_count(logical=False) or usable or 1) - 1)
 
 
+def keep_to_spare_core() -> None:
+    """For the app, before torch loads. Its threads wait for one another, so beside a job two of
+    them answered a tweet 18 times as slowly, and on an idle machine no sooner than one."""
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
 def _environment() -> dict[str, str]:
     own = {DETACHED: "1", "TWEETSPAN_HOME": str(home.home().resolve()), "PYTHONUTF8": "1"}
-    return {"OMP_NUM_THREADS": str(cores()), **os.environ, **own}
+    return {**os.environ, **own, "OMP_NUM_THREADS": _THREADS or str(cores())}

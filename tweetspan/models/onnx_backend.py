@@ -51,6 +51,7 @@ class OnnxReader:
         options = onnxruntime.SessionOptions()
         # Whole batches side by side keep the cores busier than threads within small products do.
         options.intra_op_num_threads = 1
+        options.enable_mem_pattern = False  # it plans for each shape, and few shapes come twice
         threads = os.environ.get("OMP_NUM_THREADS", "")  # as torch obeys it
         self._pool = ThreadPoolExecutor(
             int(threads) or 1 if threads.isdecimal() else os.cpu_count()

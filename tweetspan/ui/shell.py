@@ -8,6 +8,7 @@ import streamlit as st
 
 from tweetspan import pipeline
 from tweetspan.files import backbones, home, stored
+from tweetspan.jobs import job
 from tweetspan.types import DEVICES
 from tweetspan.ui import text, training, widgets
 
@@ -42,6 +43,7 @@ _MODELS = {
 @contextmanager
 def page(title: str, lead: str, wide: bool = False) -> Iterator[None]:
     """Wrap a page's body. An error that the user can put right shows as a message."""
+    job.keep_to_spare_core()
     st.set_page_config(page_title=f"{title} · tweetspan", page_icon="🖍️", initial_sidebar_state=310)
     st.html(f"<style>:root {{ --ts-width: {80 if wide else 56}rem; }} {_STYLE}</style>")
     with st.container(gap=None):
