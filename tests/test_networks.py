@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pytest
 import torch
@@ -8,7 +10,8 @@ from tweetspan.evaluation import evaluate
 from tweetspan.files import weights
 from tweetspan.models import encoders, inputs
 from tweetspan.models.layers import boundary_targets, pair_targets
-from tweetspan.models.reader import Reader
+from tweetspan.models.onnx_adapted import AdaptedEncoder
+from tweetspan.models.reader import Reader, encode
 from tweetspan.models.stackers import Stacker
 from tweetspan.recipes import schema
 from tweetspan.spans.pieces import split
@@ -58,6 +61,35 @@ def test_any_encoder_learns_and_loads_again(backbones, kind, overrides):
     )
     result = evaluate(model, make_tweets(90, seed=1))
     assert result.jaccard > 0.9 and result.whole_tweet["all"].high < 0.6
+
+
+@pytest.mark.parametrize(("kind", "depth"), [("bert", 0), ("roberta", 0), ("roberta", 1)])
+def test_adapters_in_int8_match_torch_despite_a_loud_channel(backbones, tmp_path, kind, depth):
+    torch.manual_seed(0)
+    base = copy.deepcopy(encoders.pretrained(backbones[kind], torch.float32, CPU))
+    for name, weight in base.named_parameters():
+        if name.endswith("output.LayerNorm.bias"):
+            weight[5] = 100
+        elif name.endswith(
+            ("query.weight", "key.weight", "value.weight", "intermediate.dense.weight")
+        ):
+            weight.normal_(std=0.2)[:, 5] = 0.01
+    base.save_pretrained(tmp_path)
+    exact, settings = adapted(tmp_path, lora_rank=4, depth=depth)
+    adapters = {n: w.data.normal_(std=0.02) for n, w in exact.named_parameters() if "lora_" in n}
+    quick = AdaptedEncoder(
+        tmp_path, settings, {f"encoder.{n}": w.numpy() for n, w in adapters.items()}
+    )
+
+    ids, mask = torch.randint(5, 50, (3, 9)), torch.arange(9) < torch.tensor([[9], [2], [5]])
+    with torch.no_grad():
+        wanted, found = (
+            encode(e, e.get_input_embeddings()(ids), mask) for e in (exact.eval(), quick)
+        )
+        alone = encode(quick, quick.get_input_embeddings()(ids[2:, :5]), mask[2:, :5])
+    for one, other in zip(found, wanted, strict=True):
+        torch.testing.assert_close(one[mask], other[mask], atol=0.02, rtol=0)
+    torch.testing.assert_close(alone[-1][0], found[-1][2, :5], atol=1e-3, rtol=0)
 
 
 def test_a_reader_ignores_padding_and_its_beam_is_k_by_k(backbones):

@@ -18,6 +18,10 @@ _SMALL = 4096  # numbers; below this, int8 saves nothing worth its error
 
 
 def save(path: Path, weights: Mapping[str, NDArray[Any]]) -> None:
+    save_file({name: np.asarray(v, order="C") for name, v in quantised(weights).items()}, path)
+
+
+def quantised(weights: Mapping[str, NDArray[Any]]) -> Weights:
     stored: Weights = {}
     for name, values in weights.items():
         if values.ndim > 1 and values.size >= _SMALL and values.dtype.kind == "f":
@@ -26,7 +30,7 @@ def save(path: Path, weights: Mapping[str, NDArray[Any]]) -> None:
             stored |= {name: np.rint(values / scale).astype(np.int8), name + SCALE: scale}
         else:
             stored[name] = values
-    save_file({name: np.asarray(values, order="C") for name, values in stored.items()}, path)
+    return stored
 
 
 def load(path: Path) -> Weights:

@@ -1,7 +1,8 @@
 """Group inputs of like length, so that little of a batch is padding."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 import numpy as np
@@ -25,6 +26,11 @@ def present(rows: Sequence[Any]) -> NDArray[np.bool_]:
     """The mask that goes with `pad(rows)`."""
     lengths = np.array([len(row) for row in rows])
     return np.arange(lengths.max()) < lengths[:, None]
+
+
+def thread_pool() -> Executor:
+    threads = os.environ.get("OMP_NUM_THREADS", "")  # as torch obeys it
+    return ThreadPoolExecutor(int(threads) or 1 if threads.isdecimal() else os.cpu_count())
 
 
 def in_batches(

@@ -1,18 +1,24 @@
 """Build a Hugging Face encoder the way a recipe asks: cut short, adapted or partly reset."""
 
+from __future__ import annotations
+
 import copy
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 import transformers
 from tokenizers import Tokenizer
 from torch import nn
-from transformers import AutoConfig, AutoModel, AutoTokenizer, PreTrainedModel
 
 from tweetspan.errors import TweetspanError, first_line
 from tweetspan.recipes import schema
+
+if TYPE_CHECKING:  # importing it takes seconds, and answering on a CPU does without
+    from transformers import PreTrainedModel
+
+LORA_SCALE = 2
 
 # Loading reports list every task head that a checkpoint has and we do not use.
 transformers.logging.set_verbosity_error()
@@ -23,7 +29,7 @@ transformers.logging.disable_progress_bar()
 def pretrained(folder: Path, dtype: torch.dtype, device: torch.device) -> PreTrainedModel:
     """The one copy in memory. Callers pass it to `adapt` and never change it."""
     try:
-        model = AutoModel.from_pretrained(
+        model = transformers.AutoModel.from_pretrained(
             folder, dtype=dtype, use_safetensors=True, trust_remote_code=False
         )
     except (OSError, ValueError) as error:
@@ -35,9 +41,9 @@ def pretrained(folder: Path, dtype: torch.dtype, device: torch.device) -> PreTra
 
 def blank(config: dict[str, Any]) -> PreTrainedModel:
     """An encoder to load stored weights into."""
-    settings = AutoConfig.for_model(**config)
+    settings = transformers.AutoConfig.for_model(**config)
     return _encoder_of(
-        AutoModel.from_config(settings, dtype=torch.float32, trust_remote_code=False)
+        transformers.AutoModel.from_config(settings, dtype=torch.float32, trust_remote_code=False)
     )
 
 
@@ -47,7 +53,9 @@ def _encoder_of(model: PreTrainedModel) -> PreTrainedModel:
 
 def tokenizer(folder: Path) -> Tokenizer:
     try:
-        return AutoTokenizer.from_pretrained(folder, trust_remote_code=False).backend_tokenizer
+        return transformers.AutoTokenizer.from_pretrained(
+            folder, trust_remote_code=False
+        ).backend_tokenizer
     except (OSError, ValueError, AttributeError) as error:
         raise TweetspanError(f"{folder} has no fast tokenizer: {first_line(error)}") from None
 
@@ -110,7 +118,9 @@ def _add_adapters(encoder: PreTrainedModel, rank: int) -> None:
     from peft import LoraConfig, inject_adapter_in_model
 
     linear = [name for name, module in encoder.named_modules() if isinstance(module, nn.Linear)]
-    inject_adapter_in_model(LoraConfig(r=rank, lora_alpha=2 * rank, target_modules=linear), encoder)
+    inject_adapter_in_model(
+        LoraConfig(r=rank, lora_alpha=LORA_SCALE * rank, target_modules=linear), encoder
+    )
     for name, module in encoder.named_modules():
         if "lora_" in name:
             module.float()  # small updates vanish in bf16

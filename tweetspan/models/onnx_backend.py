@@ -1,8 +1,6 @@
 """Run a small BERT reader on ONNX Runtime, straight from its stored int8 weights."""
 
-import os
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +11,14 @@ from tweetspan.errors import TweetspanError
 from tweetspan.files import stored, weights
 from tweetspan.models import inputs
 from tweetspan.models.backends import Question
-from tweetspan.models.batching import in_batches
-from tweetspan.models.onnx_graph import FLOAT, Graph
+from tweetspan.models.batching import in_batches, thread_pool
+from tweetspan.models.onnx_bert import WORDS, Bert
 from tweetspan.recipes import schema
 from tweetspan.spans.evidence import Reading
 from tweetspan.spans.tokens import Aligner
 from tweetspan.types import SENTIMENTS
 
-_TOKENS = 512  # a batch whose activations stay in the CPU's cache
+_TOKENS = 1024  # a batch whose activations stay in the CPU's cache
 
 
 def supports(settings: schema.Reader, config: dict[str, Any]) -> bool:
@@ -32,41 +30,42 @@ def supports(settings: schema.Reader, config: dict[str, Any]) -> bool:
     )
 
 
-def _bytes_overflow() -> bool:
-    """On an x86 CPU without VNNI they do. The safe kernel runs at under half the speed."""
-    graph = Graph({})
-    product = graph.op(
-        "MatMulInteger", np.full((4, 64), 255, np.uint8), np.full((64, 16), 127, np.int8)
+def _open(arrays: weights.Weights, config: dict[str, Any]) -> onnxruntime.InferenceSession:
+    """`reader.Reader` up to each token's span scores and the sentiment's logits."""
+    graph = Bert(arrays, config)
+    op = graph.op
+    ids, shapes = (
+        graph.packed(graph.input(n, np.int64, "text", "place")) for n in ("ids", "shapes")
     )
-    probe = graph.finish({}, [graph.op("Cast", product, to=FLOAT)])
-    [result] = onnxruntime.InferenceSession(probe, providers=["CPUExecutionProvider"]).run(None, {})
-    return bool((result != 64 * 255 * 127).any())
+    words = graph.cast(op("Gather", arrays[WORDS], ids), np.float32)
+    if WORDS + weights.SCALE in arrays:
+        words = op("Mul", words, op("Gather", arrays[WORDS + weights.SCALE], ids))
+    states = graph.layers(op("Add", words, op("Gather", graph.floats("shapes.weight"), shapes)))[-1]
+
+    padded, real = graph.padded(states), op("Unsqueeze", graph.cast(graph.mask, np.float32), [2])
+    total, count = (op("ReduceSum", x, [1], keepdims=0) for x in (op("Mul", padded, real), real))
+    pooled = op(
+        "Concat", op("Div", total, count), op("ReduceMax", padded, [1], keepdims=0), axis=-1
+    )
+    for name in "sentiment.hidden", "sentiment.out":  # a row a text: too few to quantise
+        pooled = op("Gelu", pooled) if name == "sentiment.out" else pooled
+        pooled = op("Gemm", pooled, graph.floats(f"{name}.weight").T, arrays[f"{name}.bias"])
+    hidden = graph.activated(graph.quantise(states), "pairs.scores.hidden")
+    return graph.session([graph.padded(graph.linear(hidden, "pairs.scores.out")), pooled])
 
 
 class OnnxReader:
+    # Whole batches side by side keep the cores busier than threads within small products do.
+    one_core = True
+
     def __init__(self, folder: Path, settings: schema.Reader, config: dict[str, Any]) -> None:
         self._settings = settings
         self._aligner = Aligner(stored.tokenizer(folder))
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        # Whole batches side by side keep the cores busier than threads within small products do.
-        options.intra_op_num_threads = 1
-        options.enable_mem_pattern = False  # it plans for each shape, and few shapes come twice
-        threads = os.environ.get("OMP_NUM_THREADS", "")  # as torch obeys it
-        self._pool = ThreadPoolExecutor(
-            int(threads) or 1 if threads.isdecimal() else os.cpu_count()
-        )
-        options.add_session_config_entry("session.x64quantprecision", str(int(_bytes_overflow())))
+        self._pool = thread_pool()
         try:
-            graph = Graph(weights.load(folder / stored.WEIGHTS)).reader(config)
+            self._session = _open(weights.load(folder / stored.WEIGHTS), config)
         except KeyError:
             raise TweetspanError(f"The weights in {folder} do not match its settings.") from None
-        self._session = onnxruntime.InferenceSession(
-            graph,
-            options,
-            ["CPUExecutionProvider"],
-            disabled_optimizers=["SkipLayerNormFusion"],  # the fused kernel is the slower one
-        )
 
     def __call__(self, questions: Sequence[Question]) -> list[Reading]:
         items = [

@@ -1,151 +1,96 @@
-"""A small BERT reader as an ONNX graph. It mirrors `reader.Reader`, as a test checks.
-
-Activations are quantised with a scale for each token, so an answer never depends on the rest of its
-batch.
-"""
+"""Write an ONNX graph node by node, and open it in ONNX Runtime."""
 
 import runpy
+from collections.abc import Sequence
+from functools import cache
 from importlib.metadata import distribution
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-
-from tweetspan.files import weights
-from tweetspan.spans.evidence import RULED_OUT
+import onnxruntime
 
 # The format's message classes alone. `import onnx` takes longer than all the rest of a prediction.
 _SCHEMA = SimpleNamespace(
     **runpy.run_path(str(distribution("onnx").locate_file("onnx/onnx_ml_pb2.py")))
 )
 _TYPES = _SCHEMA.TensorProto
-FLOAT = _TYPES.FLOAT
 _CONTRIB = "com.microsoft"
+_CONTRIBUTED = {"MatMulIntegerToFloat", "BiasGelu"}
+_LARGE = 4096  # numbers
 
 
 class Graph:
     """Each method adds nodes and returns the name of their output."""
 
-    def __init__(self, stored_weights: weights.Weights) -> None:
-        self._weights = stored_weights
-        opsets = [{"domain": "", "version": 18}, {"domain": _CONTRIB, "version": 1}]
-        self._model = _SCHEMA.ModelProto(
-            ir_version=9, opset_import=opsets, graph={"name": "reader"}
-        )
+    def __init__(self) -> None:
+        opsets = [{"domain": "", "version": 23}, {"domain": _CONTRIB, "version": 1}]
+        self._model = _SCHEMA.ModelProto(ir_version=11, opset_import=opsets, graph={"name": "main"})
         self._graph = self._model.graph
+        self._large: dict[str, onnxruntime.OrtValue] = {}
 
-    def reader(self, config: dict[str, Any]) -> bytes:
-        epsilon = config["layer_norm_eps"]
-        mask = self.op("Cast", "mask", to=_TYPES.INT32)
-        states = self.embeddings(epsilon)
-        for index in range(config["num_hidden_layers"]):
-            layer = f"encoder.encoder.layer.{index}"
-            projections = [
-                self.linear(states, f"{layer}.attention.self.{x}")
-                for x in ("query", "key", "value")
-            ]
-            heads = config["num_attention_heads"]
-            attended = self.op(
-                "MultiHeadAttention", *projections, "", mask, num_heads=heads, domain=_CONTRIB
-            )
-            states = self.residual(attended, states, f"{layer}.attention.output", epsilon)
-            wide = self.gelu(self.linear(states, f"{layer}.intermediate.dense"))
-            states = self.residual(wide, states, f"{layer}.output", epsilon)
-
-        tokens, real = np.array([1]), self.op("Unsqueeze", "mask", np.array([2]))
-        total = self.op(
-            "ReduceSum", self.op("Where", real, states, np.float32(0)), tokens, keepdims=0
-        )
-        count = self.op("ReduceSum", self.op("Cast", real, to=FLOAT), tokens, keepdims=0)
-        peak = self.op(
-            "ReduceMax", self.op("Where", real, states, np.float32(RULED_OUT)), tokens, keepdims=0
-        )
-        pooled = self.op("Concat", self.op("Div", total, count), peak, axis=-1)
-        outputs = [self.head(states, "pairs.scores"), self.head(pooled, "sentiment")]
-
-        kinds = {"ids": _TYPES.INT64, "shapes": _TYPES.INT64, "mask": _TYPES.BOOL}
-        return self.finish(kinds, outputs)
-
-    def finish(self, inputs: dict[str, int], outputs: list[str]) -> bytes:
-        for name, kind in inputs.items():
-            shape = {"dim": [{"dim_param": "batch"}, {"dim_param": "token"}]}
-            self._graph.input.add(
-                name=name, type={"tensor_type": {"elem_type": kind, "shape": shape}}
-            )
-        for name in outputs:
-            self._graph.output.add(name=name, type={"tensor_type": {"elem_type": FLOAT}})
-        return bytes(self._model.SerializeToString())
-
-    def op(self, kind: str, *operands: Any, domain: str = "", **attributes: float) -> str:
-        """An operand is another node's output, or an array."""
-        names = [x if isinstance(x, str) else self.constant(x) for x in operands]
-        output = f"n{len(self._graph.node)}"
-        node = self._graph.node.add(op_type=kind, domain=domain, input=names, output=[output])
-        for name, value in attributes.items():
-            typed = (
-                {"type": "INT", "i": value}
-                if isinstance(value, int)
-                else {"type": "FLOAT", "f": value}
-            )
-            node.attribute.add(name=name, **typed)
-        return output
-
-    def constant(self, values: Any) -> str:
-        array, name = np.asarray(values), f"c{len(self._graph.initializer)}"
-        kind = getattr(_TYPES, array.dtype.name.upper().removesuffix("32"))
-        self._graph.initializer.add(
-            name=name, dims=array.shape, data_type=kind, raw_data=array.tobytes()
-        )
+    def input(self, name: str, kind: type, *shape: str | int) -> str:
+        sizes = [{"dim_param" if isinstance(size, str) else "dim_value": size} for size in shape]
+        tensor = {"elem_type": _type(kind), "shape": {"dim": sizes}}
+        self._graph.input.add(name=name, type={"tensor_type": tensor})
         return name
 
-    def floats(self, name: str) -> Any:
-        return weights.as_float(self._weights, name)
+    def op(self, kind: str, *operands: Any, **attributes: float) -> str:
+        """An operand is another node's output, or what numpy makes an array of."""
+        names = [x if isinstance(x, str) else self.constant(x) for x in operands]
+        output, domain = f"n{len(self._graph.node)}", _CONTRIB * (kind in _CONTRIBUTED)
+        node = self._graph.node.add(op_type=kind, domain=domain, input=names, output=[output])
+        for name, value in attributes.items():
+            if isinstance(value, int):
+                node.attribute.add(name=name, type="INT", i=value)
+            else:
+                node.attribute.add(name=name, type="FLOAT", f=value)
+        return output
 
-    def embeddings(self, epsilon: float) -> str:
-        prefix = "encoder.embeddings"
-        table = f"{prefix}.word_embeddings.weight"
-        words = self.op("Cast", self.op("Gather", self._weights[table], "ids"), to=FLOAT)
-        if table + weights.SCALE in self._weights:
-            words = self.op(
-                "Mul", words, self.op("Gather", self._weights[table + weights.SCALE], "ids")
-            )
-        words = self.op("Add", words, self.op("Gather", self.floats("shapes.weight"), "shapes"))
-        places = (
-            self.floats(f"{prefix}.position_embeddings.weight")
-            + self.floats(f"{prefix}.token_type_embeddings.weight")[0]
+    def cast(self, values: str, kind: type) -> str:
+        return self.op("Cast", values, to=_type(kind))
+
+    def constant(self, values: Any) -> str:
+        array, name = np.asarray(values, order="C"), f"c{len(self._graph.initializer)}"
+        kind = _type(array.dtype.type)
+        tensor = self._graph.initializer.add(name=name, dims=array.shape, data_type=kind)
+        if array.size < _LARGE:
+            tensor.raw_data = array.tobytes()
+        else:  # handed over beside the graph, which would make three more copies on the way
+            tensor.data_location = _TYPES.EXTERNAL
+            tensor.external_data.add(key="location", value=name)
+            self._large[name] = onnxruntime.OrtValue.ortvalue_from_numpy(array)
+        return name
+
+    def session(self, outputs: Sequence[str], threads: int = 1) -> onnxruntime.InferenceSession:
+        for name in outputs:
+            self._graph.output.add(name=name, type={"tensor_type": {"elem_type": _TYPES.FLOAT}})
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.enable_mem_pattern = False  # it plans for each shape, and few shapes come twice
+        options.add_session_config_entry("session.force_spinning_stop", "1")  # torch runs next
+        if self._large:
+            options.add_external_initializers(list(self._large), list(self._large.values()))
+            options.add_session_config_entry("session.x64quantprecision", str(_bytes_overflow()))
+        return onnxruntime.InferenceSession(
+            self._model.SerializeToString(),
+            options,
+            ["CPUExecutionProvider"],
+            disabled_optimizers=["SkipLayerNormFusion"],  # the fused kernel is the slower one
         )
-        words = self.op(
-            "Add", words, self.op("Slice", places, np.array([0]), self.op("Shape", "ids", start=1))
-        )
-        return self.op("LayerNormalization", words, *self.norm(prefix), epsilon=epsilon)
 
-    def linear(self, states: str, name: str) -> str:
-        matrix, scale = (
-            self._weights[f"{name}.weight"],
-            self._weights.get(f"{name}.weight{weights.SCALE}"),
-        )
-        if scale is None:
-            product = self.op("MatMul", states, matrix.T)
-        else:
-            # ONNX Runtime merges these nodes where query, key and value repeat them.
-            peak = self.op("ReduceMax", self.op("Abs", states), np.array([-1]))
-            step, zero = np.float32(1 / 127), np.uint8(128)
-            levels = self.op("QuantizeLinear", self.op("Div", states, peak), step, zero)
-            product = self.op(
-                "MatMulIntegerToFloat", levels, matrix.T, step, scale[:, 0], zero, domain=_CONTRIB
-            )
-            product = self.op("Mul", product, peak)
-        return self.op("Add", product, self._weights[f"{name}.bias"])
 
-    def gelu(self, states: str) -> str:
-        return self.op("Gelu", states, domain=_CONTRIB)
+def _type(kind: type) -> int:
+    return int(getattr(_TYPES, np.dtype(kind).name.upper().replace("FLOAT32", "FLOAT")))
 
-    def residual(self, states: str, skip: str, name: str, epsilon: float) -> str:
-        total = self.op("Add", self.linear(states, f"{name}.dense"), skip)
-        return self.op("LayerNormalization", total, *self.norm(name), epsilon=epsilon)
 
-    def norm(self, name: str) -> list[Any]:
-        return [self._weights[f"{name}.LayerNorm.{kind}"] for kind in ("weight", "bias")]
-
-    def head(self, states: str, name: str) -> str:
-        return self.linear(self.gelu(self.linear(states, f"{name}.hidden")), f"{name}.out")
+@cache
+def _bytes_overflow() -> int:
+    """On an x86 CPU without VNNI they do. The safe kernel runs at under half the speed."""
+    graph = Graph()
+    product = graph.op(
+        "MatMulInteger", np.full((4, 64), 255, np.uint8), np.full((64, 16), 127, np.int8)
+    )
+    [result] = graph.session([graph.cast(product, np.float32)]).run(None, {})
+    return int((result != 64 * 255 * 127).any())

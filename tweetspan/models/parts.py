@@ -1,24 +1,28 @@
 """Between torch modules and the part folders that store them."""
 
+from __future__ import annotations
+
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from tokenizers import Tokenizer
 from torch import Tensor, nn
-from transformers import PreTrainedModel
 
 from tweetspan.errors import TweetspanError
 from tweetspan.files import backbones, hashes, home, stored, weights
 from tweetspan.files.hashes import Hashes
-from tweetspan.models import encoders
+from tweetspan.models import encoders, onnx_adapted
 from tweetspan.models.layers import changing_state
 from tweetspan.models.reader import Reader
 from tweetspan.models.reranker import Reranker
 from tweetspan.models.stackers import Stacker
 from tweetspan.recipes import schema
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedModel
 
 
 @dataclass(frozen=True)
@@ -29,7 +33,7 @@ class Backbone:
     part: Path | None = None  # the tweetspan reader, if it is one
 
     @classmethod
-    def find(cls, settings: schema.Encoder) -> "Backbone":
+    def find(cls, settings: schema.Encoder) -> Backbone:
         folder = backbones.fetch(settings.backbone, settings.revision)
         if not (folder / home.MANIFEST).exists():
             return cls(folder)
@@ -75,7 +79,7 @@ class Backbone:
             own = module.state_dict()
             heads = {
                 name: value
-                for name, value in _tensors(self.part).items()
+                for name, value in _tensors(weights.load_float(self.part / stored.WEIGHTS)).items()
                 if not name.startswith("encoder.")
                 and name in own
                 and own[name].shape == value.shape
@@ -103,17 +107,31 @@ def save(folder: Path, module: nn.Module, part: stored.Part, backbone: Backbone 
     (folder / stored.PART).write_text(part.to_json(), encoding="utf-8")
 
 
-def load(folder: Path, device: torch.device, bf16: bool) -> tuple[nn.Module, Tokenizer | None]:
-    part = stored.Part.read(folder / stored.PART)
+def load(
+    folder: Path, device: torch.device, bf16: bool, int8: bool = False
+) -> tuple[nn.Module, Tokenizer | None]:
+    """With `int8`, adapters run on ONNX Runtime if their backbone can."""
+    part, arrays = (
+        stored.Part.read(folder / stored.PART),
+        weights.load_float(folder / stored.WEIGHTS),
+    )
+    mismatch = TweetspanError(f"The weights in {folder} do not match its settings.")
     module: nn.Module
+    encoder: Any
     tokenizer = None
     if settings := part.reader or part.reranker:
-        if part.encoder:
-            encoder = encoders.adapt(encoders.blank(part.encoder), settings, device)
-            tokenizer = stored.tokenizer(folder)
+        backbone = None if part.encoder else Backbone.find(settings)
+        tokenizer = backbone.tokenizer() if backbone else stored.tokenizer(folder)
+        if not backbone:
+            encoder = encoders.adapt(encoders.blank(part.encoder or {}), settings, device)
+        elif int8 and onnx_adapted.supports(backbone.folder):
+            try:
+                encoder = onnx_adapted.AdaptedEncoder(backbone.folder, settings, arrays)
+            except KeyError:
+                raise mismatch from None
+            arrays = {name: v for name, v in arrays.items() if not name.startswith("encoder.")}
         else:
-            backbone = Backbone.find(settings)
-            encoder, tokenizer = backbone.encoder(settings, device, bf16), backbone.tokenizer()
+            encoder = backbone.encoder(settings, device, bf16)
         module = (
             Reader(encoder, settings)
             if isinstance(settings, schema.Reader)
@@ -122,15 +140,13 @@ def load(folder: Path, device: torch.device, bf16: bool) -> tuple[nn.Module, Tok
     else:
         assert part.stacker
         module = Stacker(part.stacker, part.members)
-    tensors, own = _tensors(folder), module.state_dict()
+    tensors, own = _tensors(arrays), module.state_dict()
     fits = all(name in own and own[name].shape == value.shape for name, value in tensors.items())
     if not fits or changing_state(module).keys() - tensors.keys():
-        raise TweetspanError(f"The weights in {folder} do not match its settings.")
+        raise mismatch
     module.load_state_dict(tensors, strict=False)
     return module.to(device).eval().requires_grad_(False), tokenizer
 
 
-def _tensors(folder: Path) -> dict[str, Tensor]:
-    return {
-        name: torch.from_numpy(v) for name, v in weights.load_float(folder / stored.WEIGHTS).items()
-    }
+def _tensors(arrays: weights.Weights) -> dict[str, Tensor]:
+    return {name: torch.from_numpy(values) for name, values in arrays.items()}

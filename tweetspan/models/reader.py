@@ -1,17 +1,22 @@
 """The reader: an encoder under whichever heads its recipe switches on."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
-from transformers import PreTrainedModel
 
 from tweetspan.models.heads import CharacterGru, ConditionalEnd, PairHead
 from tweetspan.models.layers import boundary_loss, head, masked_mean, only, pair_targets, take
 from tweetspan.recipes import schema
 from tweetspan.spans.pieces import SHAPES
 from tweetspan.types import SENTIMENTS
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedModel
 
 
 @dataclass(frozen=True, slots=True)

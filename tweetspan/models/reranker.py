@@ -1,14 +1,20 @@
 """A second opinion on one candidate: its predicted Jaccard, or whether it is exactly right."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
-from transformers import PreTrainedModel
 
 from tweetspan.models.layers import masked_mean
 from tweetspan.models.reader import embed, encode, shape_embedding
 from tweetspan.recipes import schema
 from tweetspan.spans.pieces import SHAPES
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedModel
 
 
 class Reranker(nn.Module):

@@ -36,7 +36,7 @@ class _Runner:
 
 def load(folder: Path, device_name: str) -> Read | Stack | Rerank:
     device = devices.choose(device_name)
-    module, tokenizer = parts.load(folder, device, devices.has_bf16(device))
+    module, tokenizer = parts.load(folder, device, devices.has_bf16(device), device.type == "cpu")
     if isinstance(module, Stacker):
         return _stack(module, _runner(module, device))
     assert tokenizer

@@ -1,0 +1,114 @@
+"""A BERT or RoBERTa encoder as an int8 ONNX graph. It mirrors the torch module, as tests check.
+
+Activations are quantised with a scale for each token, so an answer never depends on the rest of its
+batch. States are (token, width), with a batch's texts end to end: only attention sees padding.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tweetspan.files import weights
+from tweetspan.models.onnx_graph import Graph
+from tweetspan.spans.evidence import RULED_OUT
+
+WORDS = "encoder.embeddings.word_embeddings.weight"
+_GELU_LEAST, _GELU_ZERO = -0.17, 24  # so nearly all of a byte's levels can lie above zero
+
+
+class Levels(NamedTuple):
+    """States beside their quantised form."""
+
+    states: str
+    levels: str
+    step: str  # (token, 1)
+    zero: int
+
+
+class Bert(Graph):
+    def __init__(self, stored: weights.Weights, config: dict[str, Any]) -> None:
+        super().__init__()
+        self.weights, self.config = stored, config
+        self.mask = self.input("mask", np.bool_, "text", "place")
+        flat = self.op("Reshape", self.mask, [-1])
+        self._real = self.op("Reshape", self.op("NonZero", flat), [-1])
+        counts = self.op("Sub", self.op("CumSum", self.cast(flat, np.int64), 0), 1)
+        self._padded = self.op("Reshape", counts, self.op("Shape", self.mask))
+        self._zeros = {
+            zero: self.op("Expand", np.uint8(zero), self.op("Shape", self._real))
+            for zero in (128, _GELU_ZERO)
+        }
+
+    def packed(self, padded: str, *width: int) -> str:
+        return self.op("Gather", self.op("Reshape", padded, [-1, *width]), self._real)
+
+    def padded(self, states: str) -> str:
+        """Each text's last state stands in for its padding."""
+        return self.op("Gather", states, self._padded)
+
+    def layers(self, words: str) -> list[str]:
+        """Every layer's states, the embeddings' first."""
+        config, prefix = self.config, "encoder.embeddings"
+        unused = config["pad_token_id"] + 1 if config["model_type"] == "roberta" else 0
+        places = self.floats(f"{prefix}.position_embeddings.weight")[unused:]
+        places = places + self.floats(f"{prefix}.token_type_embeddings.weight")[0]
+        longest = self.op("Shape", self.mask, start=1)
+        places = self.op("Gather", places, self.op("Mod", self._real, longest))
+        found = [self._norm(self.op("Add", words, places), prefix)]
+
+        blind = self.op("Where", self.mask, np.float32(0), np.float32(RULED_OUT))
+        square = self.op("Concat", longest, longest, axis=0)
+        blind = self.op("Expand", self.op("Unsqueeze", blind, [1, 2]), square)
+        heads = dict.fromkeys(("q_num_heads", "kv_num_heads"), config["num_attention_heads"])
+        for index in range(config["num_hidden_layers"]):
+            states, layer = self.normed(found[-1]), f"encoder.encoder.layer.{index}"
+            views = [
+                self.padded(self.linear(states, f"{layer}.attention.self.{view}"))
+                for view in ("query", "key", "value")
+            ]
+            heard = self.packed(self.op("Attention", *views, blind, **heads), config["hidden_size"])
+            mixed = self._residual(self.quantise(heard), found[-1], f"{layer}.attention.output")
+            wide = self.activated(self.normed(mixed), f"{layer}.intermediate.dense")
+            found.append(self._residual(wide, mixed, f"{layer}.output"))
+        return found
+
+    def floats(self, name: str) -> Any:
+        return weights.as_float(self.weights, name)
+
+    def quantise(self, states: str) -> Levels:
+        peak = self.op("ReduceMax", self.op("Abs", states), [-1])
+        return self._levels(states, peak, 1e-9, 128)
+
+    def normed(self, states: str) -> Levels:
+        """Quantise what comes out of a layer norm."""
+        return self.quantise(states)
+
+    def activated(self, given: Levels, name: str) -> Levels:
+        """A linear layer and a GELU."""
+        states = self.op("BiasGelu", self.product(given, name), self.weights[f"{name}.bias"])
+        least = -_GELU_LEAST / _GELU_ZERO
+        return self._levels(states, self.op("ReduceMax", states, [-1]), least, _GELU_ZERO)
+
+    def linear(self, given: Levels, name: str) -> str:
+        return self.op("Add", self.product(given, name), self.weights[f"{name}.bias"])
+
+    def product(self, given: Levels, name: str) -> str:
+        matrix = self.weights[f"{name}.weight"].T
+        if (scale := self.weights.get(f"{name}.weight{weights.SCALE}")) is None:
+            return self.op("MatMul", given.states, matrix)
+        operands = given.levels, matrix, np.float32(1), scale[:, 0], np.uint8(given.zero)
+        return self.op("Mul", self.op("MatMulIntegerToFloat", *operands), given.step)
+
+    def _levels(self, states: str, peak: str, least: float, zero: int) -> Levels:
+        step = self.op("Clip", self.op("Div", peak, np.float32(255 - zero)), np.float32(least))
+        flat = self.op("Squeeze", step, [1])
+        levels = self.op("QuantizeLinear", states, flat, self._zeros[zero], axis=0)
+        return Levels(states, levels, step, zero)
+
+    def _residual(self, given: Levels, skip: str, name: str) -> str:
+        return self._norm(self.op("Add", self.linear(given, f"{name}.dense"), skip), name)
+
+    def _norm(self, states: str, name: str) -> str:
+        gain, bias = (self.weights[f"{name}.LayerNorm.{kind}"] for kind in ("weight", "bias"))
+        epsilon = self.config["layer_norm_eps"]
+        return self.op("LayerNormalization", states, gain, bias, epsilon=epsilon)
