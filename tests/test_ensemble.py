@@ -1,7 +1,6 @@
 """The winners' recipes, end to end, on tiny encoders."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
@@ -133,19 +132,6 @@ def test_every_reader_and_stacker_can_be_explained(ensemble):
             assert "".join(share.text for share in result.tokens) == text
 
 
-def test_a_student_learns_what_only_its_teacher_knows(folder, ensemble, backbones):
-    """Its own labels are all wrong, and count for nothing."""
-    wrong = [replace(t, span=(0, len(t.text))) for t in TWEETS]
-    settings = f"teacher.model={folder}", "teacher.share=1", "teacher.rows=0", "data.label_shift=on"
-    more = [(t.text, None) for t in make_tweets(300, seed=2) + FRESH]
-    student = tweetspan.load(
-        train("distilled", backbones["bert"], wrong, *settings, unlabelled=more, valid=FRESH)
-    )
-    result = evaluate(student, FRESH)
-    assert result.words["negative"].mean > 0.8 and result.rows == evaluate(ensemble, FRESH).rows
-    assert set(ensemble.seen) < set(student.seen)
-
-
 @settings(max_examples=25)
 @given(texts | st.just("bus  shop " * 90 + "awful"), st.sampled_from(["words", "kaggle"]))
 def test_offsets_hold_through_every_stage(ensemble, text, answer):
@@ -169,13 +155,13 @@ def test_the_baseline_borrows_detection_from_fast(backbones, fast):
 
 
 def test_no_second_level_input_comes_from_a_model_that_saw_its_row(home, backbones, monkeypatch):
-    """Follows what each reader trains on, through its teachers too, and what it is then asked."""
+    """Follows what each reader trains on, through pseudo-labels too, and what it is then asked."""
     learnt, asked, purpose = {}, [], []
     run_job, part, train_stage = stages.ReaderJob.run, Workbench._memo, second_level.train
 
     def watched_job(job, *arguments):
         learnt[job.stage()] = {t.text for t in job.tweets}.union(
-            *(learnt[stage] for stage in job.teachers)
+            *(learnt[stage] for stage in job.labellers)
         )
         run_job(job, *arguments)
 

@@ -1,6 +1,5 @@
 """The shipped `fast` model, through the Python API."""
 
-import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
@@ -111,16 +110,16 @@ def test_bad_arguments(fast, arguments, message):
         fast.predict(*arguments)
 
 
-def test_shipped_models_are_whole_small_and_free_of_pickles():
+def test_shipped_models_are_whole_small_and_free_of_pickles(tmp_path):
     files = [path for path in home.BUNDLE.glob("artifacts/*/**/*") if path.is_file()]
     assert {path.suffix for path in files} == {".json", ".md", ".npz", ".safetensors"}
     assert sum(path.stat().st_size for path in files) < 58e6
     for name, folder in home.shipped().items():
         manifest = stored.manifest(folder)
-        assert (manifest.name, manifest.hash) == (
-            name,
-            hashes.of_files(folder.glob(f"*/{stored.WEIGHTS}")),
-        )
+        for entry in manifest.parts:
+            shutil.copytree(stored.part(folder, entry), tmp_path / name / entry.folder)
+        whole = hashes.of_files(tmp_path.glob(f"{name}/*/{stored.WEIGHTS}"))
+        assert (manifest.name, manifest.hash) == (name, whole)
         assert manifest.hash in (folder / "README.md").read_text(encoding="utf-8")
 
 
@@ -132,9 +131,3 @@ def test_a_damaged_model_names_the_file(tmp_path, name):
     damaged.write_bytes(damaged.read_bytes()[:100])
     with pytest.raises(TweetspanError, match=f"{damaged.name} is missing or damaged"):
         tweetspan.load(tmp_path / "copy")
-
-
-def test_a_newer_format_is_refused(tmp_path):
-    (tmp_path / "model.json").write_text(json.dumps({"format": stored.FORMAT + 1}))
-    with pytest.raises(TweetspanError, match="newer tweetspan"):
-        tweetspan.load(tmp_path)

@@ -3,6 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from tweetspan.files import home, stored
 from tweetspan.files.hashes import Hashes
 from tweetspan.models import backends
 from tweetspan.models.backends import Question, remembering
+from tweetspan.models.batching import in_batches, thread_pool
 from tweetspan.models.inputs import RerankerInput, StackerInput
 from tweetspan.spans.decode import Proposal, propose, rank
 from tweetspan.spans.evidence import Evidence, Reading, pool_sentiments, softmax, weigh_passages
@@ -31,6 +33,8 @@ from tweetspan.types import (
 )
 
 _CHUNK = 1024  # texts in memory at once
+_HANDFUL = 3500  # characters: about one batch of a small reader
+_FIXED = 10  # what any text costs, in characters
 _PASSAGES = 6  # of a long text, those with most of the sentiment are searched for the span
 
 
@@ -58,6 +62,8 @@ class Model:
     seen: Hashes = field(repr=False)  # the texts that it was trained on
     detector: "Model | None" = None  # stands in if no reader has a sentiment head
     folder: Path | None = field(default=None, repr=False)  # where it was loaded from
+    # For parts that keep to one core. One thread then decodes while the others' networks run.
+    pool: Executor | None = field(default=None, repr=False)
 
     def __repr__(self) -> str:
         return f"<tweetspan model {self.name!r}>"
@@ -82,7 +88,8 @@ class Model:
 
     def remembering(self) -> "Model":
         """The same, but no network is asked twice about one thing. Not for sharing."""
-        return replace(self, parts={e: remembering(e.role, p) for e, p in self.parts.items()})
+        parts = {entry: remembering(entry.role, part) for entry, part in self.parts.items()}
+        return replace(self, parts=parts)
 
     def predict(
         self,
@@ -103,11 +110,13 @@ class Model:
             for t, s in zip(checked, given, strict=True)
         ]
         distinct = list(dict.fromkeys(asked))
-        found: dict[tuple[str, Sentiment | None], Prediction] = {}
-        for at in range(0, len(distinct), _CHUNK):
-            chunk = distinct[at : at + _CHUNK]
-            done = self.propose(self.gather(chunk), answer)
-            found.update(zip(chunk, (self.conclude(work, answer) for work in done), strict=True))
+
+        def answers(chunk: list[tuple[str, Sentiment | None]]) -> list[Prediction]:
+            return [self.conclude(w, answer) for w in self.propose(self.gather(chunk), answer)]
+
+        sizes = [len(text) + _FIXED for text, _ in distinct]
+        budget, pool = (_HANDFUL, self.pool) if self.pool else (_CHUNK * 100, None)
+        found = dict(zip(distinct, in_batches(distinct, sizes, budget, answers, pool), strict=True))
         return [found[question] for question in asked]
 
     def detect(self, texts: Iterable[str]) -> Floats:
@@ -166,10 +175,16 @@ class Model:
     def stacker_inputs(
         self, todo: Sequence[tuple[Evidence, Sentiment]]
     ) -> list[list[StackerInput]]:
-        """A list for each fold: a stacker is served one fold's tracks at a time, as it learnt."""
-        folds: dict[int | None, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-        for entry in self._having("reader"):
-            folds[entry.fold][entry.name].append(entry.folder)
+        """A list for each fold: a stacker is served one fold's tracks at a time, as it learnt.
+
+        Members without folds have no track of their own, and are averaged into the others'.
+        """
+        readers, folded = self._having("reader"), self.manifest.recipe.folded()
+        unfolded = [entry.folder for entry in readers if entry.name not in folded]
+        folds: dict[int | None, dict[str, list[str]]] = defaultdict(dict)
+        for entry in readers:
+            if entry.name in folded:
+                folds[entry.fold].setdefault(entry.name, [*unfolded]).append(entry.folder)
 
         def item(
             evidence: Evidence, sentiment: Sentiment, members: dict[str, list[str]]
@@ -191,7 +206,9 @@ class Model:
     def propose(self, works: list[Work], answer: Answer, depth: int = 0) -> list[Work]:
         """Decode each text's candidates, and have the rerankers score them."""
         count = self.tuned.decoder.candidates
-        decoder = self.tuned.decoder.model_copy(update={"candidates": max(count, depth)})
+        decoder = self.tuned.decoder
+        if depth > count:
+            decoder = decoder.model_copy(update={"candidates": depth})
         for work in works:
             if work.evidence:
                 found = propose(
@@ -242,7 +259,8 @@ class Model:
         logits = np.array([[reading.sentiment for reading in readings] for readings in able]).mean(
             0
         )
-        probabilities = softmax(logits / self.tuned.calibration.sentiment_temperature)
+        fitted = self.tuned.calibration
+        probabilities = softmax(logits / fitted.sentiment_temperature + fitted.sentiment_bias)
         at = 0
         for work in works:
             work.probabilities = probabilities[at : (at := at + len(work.passages))]
@@ -271,8 +289,10 @@ def load(
     manifest = stored.manifest(folder)
     stage = manifest.thorough if thorough else manifest.usual
     used = [e for e in manifest.parts if manifest.stages[stage].uses(e, manifest.recipe)]
-    parts = {entry: backends.load(folder / entry.folder, device) for entry in used}
-    return replace(assemble(manifest, stage, parts, stored.seen(folder), device), folder=folder)
+    parts = {entry: backends.load(stored.part(folder, entry), device) for entry in used}
+    loaded = replace(assemble(manifest, stage, parts, stored.seen(folder), device), folder=folder)
+    light = all(getattr(part, "one_core", False) for part in parts.values())
+    return replace(loaded, pool=thread_pool() if light else None)
 
 
 def assemble(
@@ -282,5 +302,5 @@ def assemble(
     seen: Hashes,
     device: str,
 ) -> Model:
-    detects = any(member.reader.sentiment_weight for member in manifest.recipe.members.values())
-    return Model(manifest, stage, parts, seen, None if detects else load("fast", device))
+    detector = None if manifest.recipe.detecting() else load("fast", device)
+    return Model(manifest, stage, parts, seen, detector)

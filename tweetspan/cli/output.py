@@ -54,6 +54,7 @@ class Bars:
             console=Console(stderr=True), disable=not sys.stderr.isatty(), redirect_stdout=False
         )
         self._tasks: dict[str, TaskID] = {}
+        self._tenths: dict[str, int] = {}
 
     def note(self, message: str) -> None:
         note(message)
@@ -68,7 +69,8 @@ class Bars:
                     stage, total=step.total, completed=step.done
                 )
             self.live.update(self._tasks[stage], completed=step.done)
-        elif step.ends_a_tenth:
+        elif (tenths := step.done * 10 // step.total) != self._tenths.get(stage, 0):
+            self._tenths[stage] = tenths
             loss = f", loss {sum(step.losses.values()):.3f}" * bool(step.losses)
             note(f"{stage}: {step.done:,} of {step.total:,}{loss}")
 

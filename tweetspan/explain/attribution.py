@@ -12,6 +12,7 @@ from captum.attr import FeatureAblation, InputXGradient, IntegratedGradients
 from tweetspan.errors import TweetspanError, unknown
 from tweetspan.explain import METHODS, TARGETS, functions
 from tweetspan.explain.functions import Function
+from tweetspan.files import stored
 from tweetspan.models.stackers import Stacker
 from tweetspan.pipeline import Model
 from tweetspan.spans.pieces import Floats, Ints
@@ -103,7 +104,8 @@ def explain(
         raise unknown("part", part, able)
 
     assert owner.folder
-    module, aligner = functions.load(owner.folder / part, owner.manifest.hash, device)
+    folder = stored.part(owner.folder, next(e for e in owner.parts if e.folder == part))
+    module, aligner = functions.load(folder, owner.manifest.hash, device)
     proposal = next(
         (p for p in work.proposals if (p.start, p.end) == (chosen.start, chosen.end)), None
     )

@@ -41,7 +41,7 @@ def on_disk(name: str, revision: str) -> Path | None:
 
 def missing(manifest: stored.Manifest, folder: Path) -> list[tuple[str, str]]:
     """The name and revision of each backbone that a model needs and this machine lacks."""
-    parts = (stored.Part.read(folder / entry.folder / stored.PART) for entry in manifest.parts)
+    parts = (stored.Part.read(stored.part(folder, entry) / stored.PART) for entry in manifest.parts)
     adapted = (part.reader or part.reranker for part in parts if not part.encoder)
     needed = dict.fromkeys(
         (settings.backbone, settings.revision) for settings in adapted if settings

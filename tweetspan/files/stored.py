@@ -11,9 +11,8 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, Validation
 from tokenizers import Tokenizer
 
 from tweetspan.errors import TweetspanError, first_line
-from tweetspan.files import weights
+from tweetspan.files import home, weights
 from tweetspan.files.hashes import Hashes
-from tweetspan.files.home import MANIFEST
 from tweetspan.recipes import schema
 
 FORMAT = 1
@@ -37,8 +36,7 @@ class Record(BaseModel):
     def read(cls, path: Path) -> Self:
         try:
             fields = json.loads(path.read_bytes())
-            newer = fields["format"] > FORMAT
-            if not newer:
+            if fields["format"] <= cls.model_fields["format"].default:
                 return cls.model_validate(fields)
         except (OSError, ValueError, KeyError, TypeError, ValidationError) as error:
             raise TweetspanError(f"{path} is missing or damaged: {first_line(error)}") from None
@@ -70,6 +68,8 @@ class Entry(BaseModel):
     name: schema.Name
     fold: int | None = None  # the one that a reader did not train on
     seed: int = 0
+    # The shipped ensemble holds no second copy of the reader that is `fast`.
+    kept_in: Literal["fast"] | None = Field(None, exclude_if=lambda name: name is None)
 
     @property
     def folder(self) -> str:
@@ -82,6 +82,7 @@ class Calibration(BaseModel):
 
     model_config = ConfigDict(frozen=True)
     sentiment_temperature: float = 1.0
+    sentiment_bias: tuple[float, float, float] = (0, 0, 0)  # added to the logits after that
     confidence: dict[str, float] = {"expected_jaccard": 1.0}  # a linear map, with "constant"
 
 
@@ -102,6 +103,7 @@ Ladder = dict[str, Tuned]  # the model as it stands after each stage
 
 
 class Manifest(Record):
+    format: int = 2  # added `kept_in`, `sentiment_bias`, and members' own teachers
     name: str
     hash: Annotated[str, StringConstraints(max_length=64)] = ""  # of the parts' weights
     recipe: schema.Recipe
@@ -121,11 +123,25 @@ class Manifest(Record):
 
 
 def manifest(folder: Path) -> Manifest:
-    return Manifest.read(folder / MANIFEST)
+    return Manifest.read(folder / home.MANIFEST)
+
+
+def part(folder: Path, entry: Entry) -> Path:
+    """The folder of one of a model's parts."""
+    return first_reader(home.model(entry.kept_in)) if entry.kept_in else folder / entry.folder
 
 
 def first_reader(folder: Path) -> Path:
-    return folder / manifest(folder).parts[0].folder
+    return part(folder, manifest(folder).parts[0])
+
+
+def teaching(recipe: schema.Recipe, entries: list[Entry]) -> list[Entry]:
+    """The readers that can teach: a seed of each member that detects, by fold if it has folds."""
+    able = [
+        e for e in entries if e.role == "reader" and e.name in recipe.detecting() and not e.seed
+    ]
+    folded = {entry.name for entry in able if entry.fold is not None}
+    return [entry for entry in able if entry.fold is not None or entry.name not in folded]
 
 
 def readers(recipe: schema.Recipe) -> list[Entry]:
@@ -136,7 +152,7 @@ def readers(recipe: schema.Recipe) -> list[Entry]:
     return [
         Entry(role="reader", name=name, fold=fold, seed=seed)
         for name, member in recipe.members.items()
-        for fold in folds
+        for fold in (folds if member.folded else [None])
         for seed in range(member.seeds)
     ]
 

@@ -19,7 +19,7 @@ _SECTIONS: dict[str, type[Section]] = {
     "fit": Fit,
     "decoder": Decoder,
 }
-_OPTIONAL = ("stackers", "rerankers", "teacher")
+_OPTIONAL = {"stackers", "rerankers", "teacher"}
 _PER_MEMBER = ("reader", "fit", "seeds")
 
 Flat = dict[str, Any]  # dotted key to value
@@ -41,7 +41,7 @@ def load(name: str, size: str = "cpu", overrides: Sequence[str] = ()) -> Recipe:
         if not equals:
             raise TweetspanError(f"Write a setting as KEY=VALUE, not {override!r}.")
         if key not in _short_keys() and key not in settings(recipe):
-            own = [key for key in settings(recipe) if key.startswith(_OPTIONAL)]
+            own = [key for key in settings(recipe) if _OPTIONAL & set(key.split("."))]
             raise unknown("recipe key", key, [*_short_keys(), *own])
         changes |= _to_members({key: _literal(value)}, list(recipe.members))
     return _validate(values | _unpinned(changes))
@@ -87,6 +87,11 @@ def _read(name: str, size: str, including: tuple[str, ...]) -> Flat:
     for included in includes if isinstance(includes, list) else [includes]:
         values |= _read(str(included), size, (*including, name))
     members = _members(own) or _members(values) or ["main"]
+    for member in members:
+        if other := own.pop(f"members.{member}.like", None):
+            for key, value in _read(str(other), size, (*including, name)).items():
+                if key.startswith("members.main."):
+                    values[key.replace("main", member, 1)] = value
     return values | _unpinned(_to_members(own, members))
 
 

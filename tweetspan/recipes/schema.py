@@ -1,6 +1,6 @@
 """Every setting of a training run. docs/training.md explains each."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
@@ -9,6 +9,11 @@ Share = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=1)]
 Head = Literal["conditional", "characters", "inside", "token_sentiment"]
 READER_SOURCES = ("span", "conditional", "characters")
+
+
+def _added(default: Any) -> Any:
+    """A setting that is left out at its default, so stages stored without it keep their hashes."""
+    return Field(default, exclude_if=lambda value: value == default)
 
 
 class Section(BaseModel):
@@ -84,10 +89,22 @@ class Reader(Encoder):
         return self
 
 
+class Teacher(Section):
+    model: str = ""  # one that is trained already
+    rows: int = Field(0, ge=0)  # of the unlabelled texts, for it to label; 0: all of them
+    # Recipes whose readers are trained first, and how many unlabelled texts each labels.
+    recipes: dict[Name, Annotated[int, Field(ge=0)]] = _added({})
+    share: Share = 0.5  # of a labelled row's target
+    repeats: Count = _added(1)  # of the labelled rows, in an epoch
+    epochs: Annotated[int, Field(ge=0)] = _added(0)  # the student's; 0: `fit.epochs`
+
+
 class Member(Section):
     reader: Reader
     fit: Fit = Fit()
     seeds: Count = 1
+    folded: bool = _added(True)  # False: trained on all the rows only
+    teacher: Teacher | None = _added(None)  # for its reader of all the rows
 
 
 class Stacker(Section):
@@ -118,12 +135,6 @@ class Decoder(Section):
     on_demand: bool = False  # the span head answers alone unless `thorough` is asked for
 
 
-class Teacher(Section):
-    model: str
-    rows: int = Field(0, ge=0)  # of the unlabelled texts; 0: all of them
-    share: Share = 0.5  # of a labelled row's target
-
-
 class Recipe(Section):
     name: str
     size: str
@@ -133,7 +144,19 @@ class Recipe(Section):
     stackers: dict[Name, Stacker] = {}
     rerankers: dict[Name, Reranker] = {}
     decoder: Decoder = Decoder()
-    teacher: Teacher | None = None
+    teacher: Teacher | None = None  # for members that have none of their own
+
+    def teacher_of(self, member: str) -> Teacher | None:
+        return self.members[member].teacher or self.teacher
+
+    def teachers(self) -> list[Teacher]:
+        return [teacher for name in self.members if (teacher := self.teacher_of(name))]
+
+    def folded(self) -> list[str]:
+        return [name for name, member in self.members.items() if member.folded]
+
+    def detecting(self) -> list[str]:
+        return [name for name, member in self.members.items() if member.reader.sentiment_weight]
 
     def encoders(self) -> list[Encoder]:
         return [*(member.reader for member in self.members.values()), *self.rerankers.values()]
@@ -158,15 +181,19 @@ class Recipe(Section):
             raise ValueError(
                 "stackers and rerankers learn out of fold, so data.folds must be 2 or more"
             )
-        if self.teacher:
-            readers = [member.reader for member in self.members.values()]
-            if self.data.folds > 1 and not self.data.refit:
+        if not self.folded():
+            raise ValueError("at least one member must be folded")
+        for name, member in self.members.items():
+            if member.reader.heads and not member.folded:
+                raise ValueError("only a folded member can have extra heads")
+            if not (teacher := self.teacher_of(name)):
+                continue
+            if not (teacher.model or teacher.recipes):
+                raise ValueError("a teacher needs a model or recipes")
+            if member.folded and self.data.folds > 1 and not self.data.refit:
                 raise ValueError("a teacher has seen every fold, so set data.refit or use one fold")
-            if any(
-                r.sentiment_input or not (r.sentiment_weight and r.split_punctuation)
-                for r in readers
-            ):
-                raise ValueError("only a reader like fast's, which is told no sentiment, is taught")
+            if not member.reader.split_punctuation:
+                raise ValueError("only a reader with split_punctuation is taught")
         if min(self.decoder.sources.values(), default=0) < 0 or not any(
             self.decoder.sources.values()
         ):

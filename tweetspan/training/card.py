@@ -3,17 +3,24 @@
 from tweetspan import recipes
 from tweetspan.files import runs, stored
 from tweetspan.spans.metrics import Estimate
+from tweetspan.training.order import Order
 
 _LICENCES = {
     "sentence-transformers/all-MiniLM-L6-v2": "by Sentence Transformers, Apache 2.0",
     "deepset/roberta-base-squad2": "by deepset, CC BY 4.0",
+    "FacebookAI/roberta-large": "by Meta, MIT",
     "fast": "tweetspan's own; its card has the credits",
 }
 
 
-def write(manifest: stored.Manifest, run: runs.Run, results: runs.Results, seen: int) -> str:
-    recipe = manifest.recipe
-    backbones = dict.fromkeys(encoder.backbone for encoder in recipe.encoders())
+def write(manifest: stored.Manifest, order: Order, results: runs.Results, seen: int) -> str:
+    recipe, run = manifest.recipe, order.run
+    own = {encoder.backbone for encoder in recipe.encoders()}
+    backbones = {
+        name: "Backbone" if name in own else "A teacher's backbone"
+        for name in (encoder.backbone for encoder in order.encoders())
+    }
+    teachers = dict.fromkeys(teacher.model for teacher in recipe.teachers() if teacher.model)
     sets = {key: title for key, title in runs.SETS.items() if key in results.stages[-1].jaccard}
     table = [["Stage", *sets.values(), "Training"], ["---"] * (len(sets) + 2)]
     table += [
@@ -57,12 +64,11 @@ def write(manifest: stored.Manifest, run: runs.Run, results: runs.Results, seen:
         "",
         "## Credits and licence",
         "",
-        *(f"- Backbone `{name}`: {_LICENCES.get(name, 'see its own card')}." for name in backbones),
         *(
-            [f"- Distilled from `{recipe.teacher.model}`, whose card has its credits."]
-            if recipe.teacher
-            else []
+            f"- {role} `{name}`: {_LICENCES.get(name, 'see its own card')}."
+            for name, role in backbones.items()
         ),
+        *(f"- Distilled from `{name}`, whose card has its credits." for name in teachers),
         *([credit] if manifest.shifted else []),
         "- These weights are under Apache 2.0, as far as the terms above and the data's allow.",
         "",

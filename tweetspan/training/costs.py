@@ -15,6 +15,8 @@ _STEP = 4e9  # a small network's fixed cost for each step, in operations
 _TOKENS_A_CHARACTER = 0.32
 _TUNING = 1.25  # predicting and scoring, on top of training
 
+Schooling = dict[str, tuple[schema.Recipe, Split]]  # the recipes that are trained to teach
+
 
 @dataclass(frozen=True, slots=True)
 class Size:
@@ -45,8 +47,23 @@ def size(settings: schema.Encoder) -> Size:
     )
 
 
-def operations(recipe: schema.Recipe, split: Split, pseudo_rows: int = 0) -> dict[str, float]:
+def _loads(teacher: schema.Teacher, schooling: Schooling, texts: int) -> list[tuple[int, int]]:
+    """For each reader that teaches, the unlabelled texts that it reads and its weights."""
+    sources = [(schooling[n][0], rows) for n, rows in teacher.recipes.items() if n in schooling]
+    if teacher.model:
+        sources.append((stored.manifest(home.model(teacher.model)).recipe, teacher.rows or texts))
+    return [
+        (min(rows, texts), size(recipe.members[name].reader).weights)
+        for recipe, rows in sources
+        for name in recipe.detecting()
+    ]
+
+
+def operations(
+    recipe: schema.Recipe, split: Split, pseudo_rows: int = 0, schooling: Schooling | None = None
+) -> dict[str, float]:
     """By stage, in the order of training."""
+    schooling = schooling or {}
     asked = [t for t in split.rows if t.sentiment != "neutral" or not split.whole_neutral]
     characters = sum(min(len(tweet.text), 5 * PASSAGE) for tweet in asked)
     second_level = characters * (1 - 1 / recipe.data.folds)
@@ -66,15 +83,27 @@ def operations(recipe: schema.Recipe, split: Split, pseudo_rows: int = 0) -> dic
         entry.folder: once[entry.name] * len(split.training_rows(entry.fold)) / len(split.rows)
         for entry in stored.readers(recipe)
     }
-    if recipe.teacher:
-        more = 1 + pseudo_rows / len(split.rows)
-        costs |= {
-            e.folder: costs[e.folder] * more for e in stored.readers(recipe) if e.fold is None
-        }
-        pupil = next(iter(recipe.members.values()))
-        taught = stored.manifest(home.model(recipe.teacher.model)).recipe.encoders()[0]
-        one_pass = next(iter(once.values())) / pupil.fit.epochs / 3 / size(pupil.reader).weights
-        costs = {"teacher": more * one_pass * size(taught).weights} | costs
+    if recipe.teachers():
+        tokens = sum(min(len(t.text), 5 * PASSAGE) for t in split.rows) * _TOKENS_A_CHARACTER
+        for entry in stored.readers(recipe):
+            if entry.fold is None and (teacher := recipe.teacher_of(entry.name)):
+                loads = _loads(teacher, schooling, pseudo_rows)
+                more = max((rows for rows, _ in loads), default=0) / len(split.rows)
+                epochs = teacher.epochs / recipe.members[entry.name].fit.epochs or 1
+                costs[f"{entry.folder}-opinions"] = sum(
+                    (1 + rows / len(split.rows)) * tokens * weights for rows, weights in loads
+                )
+                costs[entry.folder] = costs.pop(entry.folder) * epochs * (teacher.repeats + more)
+        for name, (other, its_split) in reversed(schooling.items()):
+            each = operations(other, its_split)
+            needed = stored.teaching(other, stored.readers(other))
+            costs = {f"{name}-{e.folder}": each[e.folder] for e in needed} | costs
+            if list(other.members.values()) == [
+                member.model_copy(update={"teacher": None})
+                for member in map(recipe.members.get, recipe.folded())
+                if member
+            ]:  # its folds are this recipe's own
+                costs |= {entry.folder: 0 for entry in needed if entry.fold is not None}
     elif pseudo_rows:
         costs |= {
             f"{name}-pseudo": cost * (1 + pseudo_rows / len(split.rows))
@@ -91,16 +120,16 @@ def operations(recipe: schema.Recipe, split: Split, pseudo_rows: int = 0) -> dic
     return costs
 
 
-def seconds(recipe: schema.Recipe, split: Split, cores: int) -> tuple[float, float]:
+def seconds(costs: dict[str, float], cores: int) -> tuple[float, float]:
     """On a CPU: with bf16, and without."""
-    total = _TUNING * sum(operations(recipe, split).values()) / cores
+    total = _TUNING * sum(costs.values()) / cores
     return _START + total / _CORE_SPEEDS[0], 2 * _START + total / _CORE_SPEEDS[1]
 
 
-def memory(recipe: schema.Recipe) -> int:
+def memory(*recipes: schema.Recipe) -> int:
     """Bytes for the largest single fit on a CPU: weights, optimiser and activations."""
-    fits = [(m.reader, m.fit) for m in recipe.members.values()] + [
-        (r, r.fit) for r in recipe.rerankers.values()
+    fits = [(m.reader, m.fit) for recipe in recipes for m in recipe.members.values()] + [
+        (r, r.fit) for recipe in recipes for r in recipe.rerankers.values()
     ]
 
     def need(settings: schema.Encoder, fit: schema.Fit) -> int:

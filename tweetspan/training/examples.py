@@ -1,18 +1,28 @@
 """Labelled tweets as each network's training batches."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from tweetspan.models import inputs
 from tweetspan.models.inputs import Arrays
 from tweetspan.recipes import schema
-from tweetspan.spans.pieces import Ints, Pieces, split, whole
-from tweetspan.spans.shift import unshift
+from tweetspan.spans.pieces import Floats, Ints, Pieces, split, whole
+from tweetspan.spans.shift import shift, unshift
 from tweetspan.spans.tokens import Aligner, Tokens
 from tweetspan.training.loop import Examples
-from tweetspan.types import Sentiment, Tweet
+from tweetspan.types import SENTIMENTS, Sentiment, Tweet
+
+
+class Opinion(NamedTuple):
+    """What teachers make of one passage."""
+
+    sentiment: Floats
+    first: Ints  # (sentiment, span)
+    last: Ints
+    chance: Floats
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +33,9 @@ class Lesson:
     sentiment: Sentiment
     span: tuple[int, int]  # the first and last piece that were meant
     label: tuple[int, int]  # the first and last character, as labelled
+    opinion: Opinion | None = None
+    trust: float = 1.0  # the label's share of the target; the opinion has the rest
+    guessed: bool = False  # whether the sentiment too is the teachers'
 
 
 def lesson(tweet: Tweet, shifted: bool) -> Lesson:
@@ -38,6 +51,37 @@ def lesson(tweet: Tweet, shifted: bool) -> Lesson:
     bounds = np.array([start]), np.array([end])
     [first], [last] = unshift(pieces, *bounds) if shifted else pieces.covering(*bounds)
     return Lesson(pieces, tweet.sentiment, (int(first), int(last)), (start, end - 1))
+
+
+def taught(
+    labelled: Sequence[Lesson],
+    unlabelled: Sequence[Pieces],
+    opinions: Arrays,
+    settings: schema.Teacher,
+    shifted: bool,
+    seed: int,
+) -> list[Lesson]:
+    """Lessons with the teachers' opinions, which are of the labelled rows and then the rest.
+
+    The heads that have no soft target learn from a span drawn from the opinion.
+    """
+    found = [Opinion(*row) for row in zip(*(opinions[f] for f in Opinion._fields), strict=True)]
+    lessons = settings.repeats * [
+        replace(row, opinion=opinion, trust=1 - settings.share * opinion.sentiment.any())
+        for row, opinion in zip(labelled, found, strict=False)
+    ]
+    draws = np.random.default_rng(seed).random(len(unlabelled))
+    for pieces, opinion, draw in zip(unlabelled, found[len(labelled) :], draws, strict=True):
+        side = opinion.sentiment.argmax()
+        totals = opinion.chance[side].cumsum()
+        at = side, np.searchsorted(totals, draw * totals[-1])
+        first, last = int(opinion.first[at]), int(opinion.last[at])
+        edges = pieces.starts[[first]], pieces.ends[[last]]
+        [start], [end] = shift(pieces.text, *edges) if shifted else edges
+        lessons.append(
+            Lesson(pieces, SENTIMENTS[side], (first, last), (start, end - 1), opinion, 0, True)
+        )
+    return lessons
 
 
 def for_reader(
@@ -75,36 +119,24 @@ def for_reader(
 
     def batch(rows: Ints) -> Arrays:
         arrays = inputs.reader_arrays([items[row] for row in rows], settings)
+        if lessons[0].opinion:
+            arrays |= _teaching([kept[row] for row in rows], arrays["first"].shape[1])
         return arrays | {name: values[rows] for name, values in targets.items()}
 
     return Examples([len(item.tokens.ids) for item in items], batch)
 
 
-def taught(rows: Examples, opinions: Arrays, labelled: Sequence[Lesson], share: float) -> Examples:
-    """A reader's examples with a teacher's targets. The labelled ones come first.
-
-    A text teaches each sentiment's span head as far as it is likely to have that sentiment.
-    """
-    known = slice(len(labelled))
-    trust = np.zeros(len(rows.lengths), np.float32)
-    trust[known] = 1 - share
-    heads = opinions["sentiment"].copy()
-    heads[known] = np.eye(heads.shape[1])[inputs.sentiment_array([r.sentiment for r in labelled])]
-
-    def batch(chosen: Ints) -> Arrays:
-        arrays = rows.batch(chosen)
-        pieces, rest = arrays["first"].shape[1], 1 - trust[chosen, None]
-        pairs = np.zeros((*heads[chosen].shape, pieces, pieces), np.float32)
-        chance = opinions["chance"][chosen] * (rest * heads[chosen])[..., None]
-        places = *np.indices(chance.shape)[:2], opinions["first"][chosen], opinions["last"][chosen]
-        np.add.at(pairs, places, chance)
-        return arrays | {
-            "trust": trust[chosen],
-            "taught_pairs": pairs,
-            "taught_sentiment": rest * opinions["sentiment"][chosen],
-        }
-
-    return Examples(rows.lengths, batch)
+def _teaching(rows: Sequence[tuple[Lesson, bool]], pieces: int) -> Arrays:
+    """A text of unknown sentiment teaches each span head as far as it is likely to be its own."""
+    trust = np.array([row.trust for row, _ in rows], np.float32)
+    opinions = [row.opinion for row, _ in rows if row.opinion]
+    sentiment, first, last, chance = map(np.array, zip(*opinions, strict=True))
+    own = np.eye(len(SENTIMENTS))[inputs.sentiment_array([row.sentiment for row, _ in rows])]
+    heads = np.where([[row.guessed and hide] for row, hide in rows], sentiment, own)
+    pairs, rest = np.zeros((*heads.shape, pieces, pieces), np.float32), 1 - trust[:, None]
+    places = *np.indices(chance.shape)[:2], first, last
+    np.add.at(pairs, places, chance * (rest * heads)[..., None])
+    return {"trust": trust, "taught_pairs": pairs, "taught_sentiment": rest * sentiment}
 
 
 def for_stacker(items: Sequence[inputs.StackerInput], lessons: Sequence[Lesson]) -> Examples:

@@ -12,7 +12,7 @@ import psutil
 
 from tweetspan import recipes
 from tweetspan.errors import TweetspanError, unknown
-from tweetspan.files import atomic, backbones, hashes, home, labelled, runs, tables
+from tweetspan.files import atomic, backbones, hashes, home, labelled, runs, stored, tables
 from tweetspan.files.hashes import Hashes
 from tweetspan.recipes import schema
 from tweetspan.training import costs, data
@@ -88,12 +88,35 @@ class Order:
 
     @cached_property
     def taught(self) -> list[str]:
-        """The unlabelled texts for a teacher, in the order of their hashes: a fair sample."""
-        if not self.recipe.teacher:
-            return []
+        """The unlabelled texts in the order of their hashes, so any first few are a fair sample."""
         texts = [text for text, _ in self.fresh]
-        rows = np.unique(hashes.of_texts(texts), return_index=True)[1]
-        return [texts[row] for row in rows[: self.recipe.teacher.rows or None]]
+        return [texts[row] for row in np.unique(hashes.of_texts(texts), return_index=True)[1]]
+
+    @cached_property
+    def schooling(self) -> costs.Schooling:
+        """The recipes that are trained to teach. They hold out the rows that this one does.
+
+        One without folds knows every labelled row, so it is needed only if there are other texts.
+        """
+        found = {}
+        for teacher in self.recipe.teachers():
+            for name, rows in teacher.recipes.items():
+                recipe = recipes.load(name, self.recipe.size)
+                if recipe.teachers() or not recipe.detecting():
+                    raise TweetspanError(
+                        f"{name} cannot teach: it must detect sentiment and have no teacher itself."
+                    )
+                alike = self.recipe.data.model_copy(update={"folds": recipe.data.folds})
+                if alike.folds > 1 or (rows and self.taught):
+                    found[name] = recipe, data.split(self.tweets, alike, self.known)
+        return found
+
+    def encoders(self) -> list[schema.Encoder]:
+        every = [self.recipe, *(recipe for recipe, _ in self.schooling.values())]
+        return [encoder for recipe in every for encoder in recipe.encoders()]
+
+    def operations(self) -> dict[str, float]:
+        return costs.operations(self.recipe, self.split, len(self.fresh), self.schooling)
 
     @property
     def leads(self) -> bool:
@@ -105,12 +128,11 @@ class Order:
         if self.device not in DEVICES:
             raise unknown("device", self.device, DEVICES)
         self._check_name()
-        if self.recipe.teacher:
-            home.model(self.recipe.teacher.model)
+        for model in {teacher.model for teacher in self.recipe.teachers()} - {""}:
+            if not stored.manifest(home.model(model)).recipe.detecting():
+                raise TweetspanError(f"{model} detects no sentiment, so it cannot teach.")
         _ = self.split  # raises if there are too few rows
-        for backbone in dict.fromkeys(
-            (one.backbone, one.revision) for one in self.recipe.encoders()
-        ):
+        for backbone in dict.fromkeys((one.backbone, one.revision) for one in self.encoders()):
             backbones.check(*backbone)
         for name, member in self.recipe.members.items():
             depth = costs.size(member.reader).layers
@@ -120,7 +142,10 @@ class Order:
                 raise TweetspanError(
                     f"reader.layers of {name} must lie between -{depth + 1} and {depth}."
                 )
-        need, free = costs.memory(self.recipe), psutil.virtual_memory().available
+        need, free = (
+            costs.memory(self.recipe, *(r for r, _ in self.schooling.values())),
+            psutil.virtual_memory().available,
+        )
         if self.device in ("auto", "cpu") and need > free:
             raise TweetspanError(
                 f"This run needs about {need / 1e9:.1f} GB of memory and {free / 1e9:.1f} GB is "

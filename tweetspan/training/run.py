@@ -15,10 +15,9 @@ from tweetspan.files import atomic, backbones, hashes, home, predictions, runs, 
 from tweetspan.files.predictions import Predictions
 from tweetspan.models import devices
 from tweetspan.recipes import schema
-from tweetspan.training import card, costs, scoring, second_level, stages, workers
+from tweetspan.training import card, faculty, scoring, second_level, stages, workers
 from tweetspan.training.order import Order
 from tweetspan.training.progress import Progress, Step
-from tweetspan.training.teaching import Teacher
 from tweetspan.training.workbench import Workbench
 
 
@@ -38,7 +37,7 @@ def train(order: Order, progress: Progress) -> Path:
         ladder = scoring.levels(bench)
         manifest = bench.manifest(ladder).model_copy(update={"name": name})
         _publish(
-            folder / "model", manifest, bench, order.run, *scoring.score(bench, ladder, order.valid)
+            folder / "model", manifest, bench, order, *scoring.score(bench, ladder, order.valid)
         )
     return order.folder
 
@@ -65,8 +64,8 @@ def _introduce(order: Order, progress: Progress) -> None:
         progress.note(
             f"The backbone has trained on {familiar:,} of these rows, so no score counts them."
         )
-    progress.plan(costs.operations(order.recipe, split, len(order.taught or order.fresh)))
-    for encoder in order.recipe.encoders():  # all downloads first, while someone may be watching
+    progress.plan(order.operations())
+    for encoder in order.encoders():  # all downloads first, while someone may be watching
         backbones.fetch(encoder.backbone, encoder.revision)
 
 
@@ -81,27 +80,26 @@ def _train_parts(
             progress.plan({name: 0})
         return stage.done
 
-    def train_readers(jobs: dict[stored.Entry, stages.ReaderJob], suffix: str = "") -> None:
-        bench.stages |= {entry: job.stage() for entry, job in jobs.items()}
-        todo = {
-            e.folder + suffix: job
-            for e, job in jobs.items()
-            if not reused(e.folder + suffix, bench.stages[e])
-        }
+    def train_readers(jobs: stages.Jobs, pattern: str = "{}") -> dict[stored.Entry, stages.Stage]:
+        found = {entry: job.stage() for entry, job in jobs.items()}
+        named = {pattern.format(entry.folder): entry for entry in jobs}
+        todo = {name: jobs[e] for name, e in named.items() if not reused(name, found[e])}
+        for name, job in todo.items():
+            if job.teachers:
+                job.lessons(order.device, partial(progress.step, f"{name}-opinions"))
         workers.run(todo, device, order.workers, report)
+        return found
 
-    jobs = stages.reader_jobs(order.recipe, bench.split)
-    if order.recipe.teacher:
-        teacher = Teacher.find(order.recipe.teacher)
-        for entry in (entry for entry in jobs if entry.fold is None):
-            jobs[entry] = replace(jobs[entry], teacher=teacher, unlabelled=order.taught)
-        progress.note(f"{teacher.settings.model} teaches, with {len(order.taught):,} more texts.")
-        student = next(job for job in jobs.values() if job.teacher)
-        student.opinions(order.device, partial(progress.step, "teacher"))
-    train_readers(jobs)
-    if order.unlabelled and not order.recipe.teacher:
+    schooled = {
+        name: train_readers(faculty.jobs(*lessons), f"{name}-{{}}")
+        for name, lessons in order.schooling.items()
+    }
+    jobs = faculty.assign(stages.reader_jobs(order.recipe, bench.split), order, schooled)
+    bench.stages |= train_readers(jobs)
+    if order.unlabelled and not order.recipe.teachers():
         progress.note("Pseudo-labelling.")
-        train_readers(second_level.pseudo_labelled(bench, jobs, order.fresh), "-pseudo")
+        labelled = second_level.pseudo_labelled(bench, jobs, order.fresh)
+        bench.stages |= train_readers(labelled, "{}-pseudo")
     later: dict[stored.Entry, schema.Stacker | schema.Reranker] = {}
     later |= {stored.Entry(role="stacker", name=n): s for n, s in order.recipe.stackers.items()}
     later |= {stored.Entry(role="reranker", name=n): r for n, r in order.recipe.rerankers.items()}
@@ -121,7 +119,7 @@ def _publish(
     folder: Path,
     manifest: stored.Manifest,
     bench: Workbench,
-    run: runs.Run,
+    order: Order,
     results: runs.Results,
     answers: Predictions,
 ) -> None:
@@ -136,5 +134,5 @@ def _publish(
         weights.save(scratch / stored.SEEN, {"texts": bench.seen()})
         atomic.write_text(scratch / home.MANIFEST, manifest.to_json())
         atomic.write_text(
-            scratch / "README.md", card.write(manifest, run, results, len(bench.seen()))
+            scratch / "README.md", card.write(manifest, order, results, len(bench.seen()))
         )

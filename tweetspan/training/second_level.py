@@ -42,9 +42,9 @@ def pseudo_labelled(
             and p.candidates[0].scores["probability"] > bench.recipe.data.pseudo_confidence
         ]
         bench.keep()
-        teachers = tuple(bench.stages[entry] for entry in model.parts)
+        labellers = tuple(bench.stages[entry] for entry in model.parts)
         result |= {
-            e: replace(jobs[e], tweets=jobs[e].tweets + extra, teachers=teachers)
+            e: replace(jobs[e], tweets=jobs[e].tweets + extra, labellers=labellers)
             for e in model.parts
         }
     return {entry: result[entry] for entry in jobs}
@@ -68,7 +68,7 @@ def train(
         if stage.done:
             return
         if isinstance(settings, schema.Stacker):
-            backbone, part = None, stored.Part(stacker=settings, members=len(bench.recipe.members))
+            backbone, part = None, stored.Part(stacker=settings, members=len(bench.recipe.folded()))
             rows = _stacker_examples(bench)
             torch.manual_seed(settings.fit.seed)
             module = Stacker(settings, part.members)

@@ -18,7 +18,6 @@ from tweetspan.files.atomic import replacing
 from tweetspan.files.hashes import Hashes
 from tweetspan.models import encoders, parts, torch_backend
 from tweetspan.models.backends import Question, Read
-from tweetspan.models.inputs import Arrays
 from tweetspan.models.parts import Backbone
 from tweetspan.models.reader import Reader
 from tweetspan.recipes import schema
@@ -28,7 +27,7 @@ from tweetspan.spans.tokens import Aligner
 from tweetspan.training import data, examples
 from tweetspan.training.loop import Examples, fit, uses_bf16
 from tweetspan.training.progress import Step
-from tweetspan.training.teaching import Teacher
+from tweetspan.training.teaching import Teacher, pooled
 from tweetspan.types import Tweet
 
 # Raise a kind's number with any change to code that alters what it learns.
@@ -105,24 +104,26 @@ class ReaderJob:
     shifted: bool
     whole_neutral: bool
     watched: list[Tweet]  # held-out rows, for the Jaccard curve
-    teachers: tuple[Stage, ...] = ()  # the readers that labelled some of the tweets
-    teacher: Teacher | None = None  # a model to distil, on the tweets and these texts
+    labellers: tuple[Stage, ...] = ()  # the readers that labelled some of the tweets
+    teachers: tuple[Teacher, ...] = ()  # to distil, on the tweets and these texts
     unlabelled: Sequence[str] = ()
 
-    def lessons(self) -> list[examples.Lesson]:
-        return [examples.lesson(tweet, self.shifted) for tweet in self.tweets] + [
-            examples.Lesson(split(text).passages()[0].pieces, "neutral", (0, 0), (0, 0))
-            for text in self.unlabelled
-        ]
-
-    def opinions(self, device: str, report: Report) -> Arrays:
-        assert self.teacher
-        return self.teacher.opinions([lesson.pieces for lesson in self.lessons()], device, report)
+    def lessons(self, device: str, report: Report) -> list[examples.Lesson]:
+        """Teachers are asked here, unless their opinions are stored."""
+        labelled = [examples.lesson(tweet, self.shifted) for tweet in self.tweets]
+        if not self.teachers:
+            return labelled
+        assert self.member.teacher
+        known = [Question(row.pieces, row.sentiment) for row in labelled]
+        more = [split(text).passages()[0].pieces for text in self.unlabelled]
+        opinions = pooled([one.opinions(known, more, device, report) for one in self.teachers])
+        return examples.taught(
+            labelled, more, opinions, self.member.teacher, self.shifted, self.member.fit.seed
+        )
 
     def stage(self) -> Stage:
         backbone = Backbone.find(self.member.reader).identity()
-        teacher = self.teacher
-        taught = [teacher.identity(), teacher.settings.share, *self.unlabelled] if teacher else []
+        taught = [*((one.identity(), one.rows) for one in self.teachers), *self.unlabelled]
         return Stage.of(
             "reader",
             self.member,
@@ -146,15 +147,10 @@ class ReaderJob:
             encoders.reinitialise(reader.encoder, settings.reinitialise)
             backbone.inherit_heads(reader)
             aligner = Aligner(backbone.tokenizer(), settings.split_punctuation)
-            lessons = self.lessons()
+            lessons = self.lessons(device.type, lambda step: None)
             rows = examples.for_reader(lessons, aligner, settings, fitting.seed, self.whole_neutral)
-            seen = [hashes.of_texts(tweet.text for tweet in self.tweets)]
-            seen += [teacher.seen() for teacher in self.teachers]
-            if self.teacher:
-                opinions = self.opinions(device.type, lambda step: None)
-                labelled = lessons[: len(self.tweets)]
-                rows = examples.taught(rows, opinions, labelled, self.teacher.settings.share)
-                seen += [self.teacher.seen(), hashes.of_texts(self.unlabelled)]
+            seen = [hashes.of_texts([*(tweet.text for tweet in self.tweets), *self.unlabelled])]
+            seen += [one.seen() for one in self.labellers] + [one.seen for one in self.teachers]
             read = torch_backend.serve(reader, aligner, device)
 
             def watch(step: Step) -> None:
@@ -179,13 +175,19 @@ class ReaderJob:
         return float(np.mean(scores))
 
 
-def reader_jobs(recipe: schema.Recipe, rows: data.Split) -> dict[stored.Entry, ReaderJob]:
+Jobs = dict[stored.Entry, ReaderJob]
+
+
+def reader_jobs(recipe: schema.Recipe, rows: data.Split) -> Jobs:
     watched = [tweet for tweet in rows.holdout if tweet.sentiment != "neutral"][:_WATCHED]
     jobs = {}
     for entry in stored.readers(recipe):
         member = recipe.members[entry.name]
         seed = member.fit.seed + 100 * entry.seed + (entry.fold or 0)
-        one = schema.Member(reader=member.reader, fit=member.fit.model_copy(update={"seed": seed}))
+        teacher = recipe.teacher_of(entry.name) if entry.fold is None else None
+        epochs = (teacher and teacher.epochs) or member.fit.epochs
+        fitting = member.fit.model_copy(update={"seed": seed, "epochs": epochs})
+        one = schema.Member(reader=member.reader, fit=fitting, teacher=teacher)
         tweets = rows.training_rows(entry.fold)
         jobs[entry] = ReaderJob(one, tweets, rows.shifted, bool(rows.whole_neutral), watched)
     return jobs

@@ -1,4 +1,4 @@
-"""Distillation: what a bigger model's readers make of each text, for a student to learn from."""
+"""Distillation: what other readers make of each text, for a student to learn from."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -9,14 +9,12 @@ import numpy as np
 from filelock import FileLock
 from safetensors.numpy import save_file
 
-from tweetspan.errors import TweetspanError
 from tweetspan.files import hashes, home, stored, weights
 from tweetspan.files.atomic import replacing
 from tweetspan.files.hashes import Hashes
 from tweetspan.models import backends
 from tweetspan.models.backends import Question
 from tweetspan.models.inputs import Arrays
-from tweetspan.recipes import schema
 from tweetspan.spans.evidence import softmax, top_pairs
 from tweetspan.spans.pieces import Pieces
 from tweetspan.training.progress import Step
@@ -28,66 +26,109 @@ _CHUNK = 1000  # texts between saves
 
 @dataclass(frozen=True, slots=True)
 class Teacher:
-    """One reader answers each text, in one pass with the sentiment hidden.
+    """One member's readers, of which one answers each text.
 
     It is the reader that left the text's fold out. So labelled rows get out-of-fold opinions, and
     over many texts the student learns the mean of all the readers at the cost of one.
     """
 
-    settings: schema.Teacher
-    folder: Path
-
-    @classmethod
-    def find(cls, settings: schema.Teacher) -> "Teacher":
-        teacher = cls(settings, home.model(settings.model))
-        members = stored.manifest(teacher.folder).recipe.members.values()
-        if not next(iter(members)).reader.sentiment_weight:
-            raise TweetspanError(f"{settings.model} detects no sentiment, so it cannot teach.")
-        return teacher
+    readers: tuple[Path, ...]  # by fold, or a single one
+    split_seed: int
+    seen: Hashes
+    rows: int  # of the unlabelled texts
 
     def identity(self) -> str:
-        return hashes.of_files(reader / stored.WEIGHTS for reader in self._readers())
-
-    def seen(self) -> Hashes:
-        return stored.seen(self.folder)
+        each = [hashes.of_files([reader / stored.WEIGHTS]) for reader in self.readers]
+        return hashes.of_values(each, self.split_seed)
 
     def opinions(
-        self, passages: Sequence[Pieces], device: str, report: Callable[[Step], None]
+        self,
+        labelled: Sequence[Question],
+        unlabelled: Sequence[Pieces],
+        device: str,
+        report: Callable[[Step], None],
     ) -> Arrays:
-        """`sentiment` (text, sentiment), and `first`, `last`, `chance` (text, sentiment, span)."""
-        load, identity, chunks = cache(backends.load), self.identity(), []
-        for at in range(0, len(passages), _CHUNK):
-            some = passages[at : at + _CHUNK]
-            name = hashes.of_values(_SPANS, [pieces.text for pieces in some])
-            path = home.stages() / f"teacher-{identity}" / f"{name}.safetensors"
-            path.parent.mkdir(parents=True, exist_ok=True)
+        """`sentiment` (text, sentiment), and `first`, `last`, `chance` (text, sentiment, span).
+
+        They are 0 for a text that is past `rows`, or whose label the reader may know by heart.
+        """
+        passages = [*(question.pieces for question in labelled), *unlabelled]
+        asked = np.arange(len(passages)) < len(labelled) + self.rows
+        if len(self.readers) == 1:
+            texts = hashes.of_texts(question.pieces.text for question in labelled)
+            asked[: len(labelled)] = ~np.isin(texts, self.seen)
+        rows, result = np.flatnonzero(asked).tolist(), _blank(len(passages))
+        load = cache(lambda part: backends.load(part, device))
+        self._fill(result, {row: Question(passages[row], None) for row in rows}, load, report)
+
+        # Left to guess, a reader answers as if told, except where it guesses wrong.
+        guesses = result["sentiment"].copy()
+        misjudged = {
+            row: question
+            for row, question in enumerate(labelled)
+            if asked[row] and question.sentiment != SENTIMENTS[guesses[row].argmax()]
+        }
+        self._fill(result, misjudged, load, lambda step: None)
+        return result | {"sentiment": guesses}
+
+    def _fill(
+        self,
+        result: Arrays,
+        questions: dict[int, Question],
+        load: Callable[[Path], backends.Read],
+        report: Callable[[Step], None],
+    ) -> None:
+        rows, folder = list(questions), home.stages() / f"teacher-{self.identity()}"
+        folder.mkdir(parents=True, exist_ok=True)
+        for at in range(0, len(rows), _CHUNK):
+            some = rows[at : at + _CHUNK]
+            chunk = [questions[row] for row in some]
+            keys = [q.key() if q.sentiment else q.pieces.text for q in chunk]
+            path = folder / f"{hashes.of_values(_SPANS, keys)}.safetensors"
             with FileLock(path.with_suffix(".lock")):
                 if not path.exists():
                     with replacing(path) as scratch:
-                        save_file(self._ask(some, lambda part: load(part, device)), scratch)
-            chunks.append(weights.load(path))
-            report(Step(at + len(some), len(passages)))
-        return {name: np.concatenate([chunk[name] for chunk in chunks]) for name in chunks[0]}
+                        save_file(self._ask(chunk, load), scratch)
+            for name, values in weights.load(path).items():
+                result[name][some] = values
+            report(Step(at + len(some), len(rows)))
 
-    def _readers(self) -> list[Path]:
-        first, *rest = stored.manifest(self.folder).parts
-        alike = [e for e in rest if (e.role, e.name, e.seed) == (first.role, first.name, 0)]
-        return [self.folder / entry.folder for entry in (first, *alike)]
-
-    def _ask(self, passages: Sequence[Pieces], load: Callable[[Path], backends.Read]) -> Arrays:
-        readers, seed = self._readers(), stored.manifest(self.folder).recipe.data.split_seed
-        folds = hashes.of_texts((pieces.text for pieces in passages), seed) % len(readers)
-        sentiment = np.zeros((len(passages), len(SENTIMENTS)), np.float32)
-        spans = np.zeros((3, *sentiment.shape, _SPANS), np.float32)
-        for fold, reader in enumerate(readers):
+    def _ask(self, questions: Sequence[Question], load: Callable[[Path], backends.Read]) -> Arrays:
+        texts = (question.pieces.text for question in questions)
+        folds = hashes.of_texts(texts, self.split_seed) % len(self.readers)
+        result = _blank(len(questions))
+        for fold, reader in enumerate(self.readers):
             rows = np.flatnonzero(folds == fold).tolist()
-            readings = load(reader)([Question(passages[row], None) for row in rows])
+            readings = load(reader)([questions[row] for row in rows])
             for row, reading in zip(rows, readings, strict=True):
                 assert reading.sentiment is not None
-                sentiment[row] = softmax(reading.sentiment)
+                result["sentiment"][row] = softmax(reading.sentiment)
                 for index, name in enumerate(SENTIMENTS):
-                    top = np.array(top_pairs(reading.spans(name), _SPANS))
-                    spans[:, row, index, : top.shape[1]] = top
-        first, last = spans[:2].astype(np.uint8)
-        chance = (spans[2] / spans[2].sum(-1, keepdims=True)).astype(np.float16)
-        return {"sentiment": sentiment, "first": first, "last": last, "chance": chance}
+                    first, last, chance = top_pairs(reading.spans(name), _SPANS)
+                    at = row, index, slice(len(chance))
+                    result["first"][at], result["last"][at] = first, last
+                    result["chance"][at] = chance / chance.sum()
+        return result
+
+
+def pooled(opinions: Sequence[Arrays]) -> Arrays:
+    """Several teachers' opinions as one: for each text, the mean of those that have any."""
+    voices = np.maximum(sum(one["sentiment"].any(1, keepdims=True) for one in opinions), 1)
+    spans = {
+        name: np.concatenate([one[name] for one in opinions], -1)
+        for name in ("first", "last", "chance")
+    }
+    return spans | {
+        "chance": (spans["chance"] / voices[..., None]).astype(np.float32),
+        "sentiment": (sum(one["sentiment"] for one in opinions) / voices).astype(np.float32),
+    }
+
+
+def _blank(texts: int) -> Arrays:
+    spans = texts, len(SENTIMENTS), _SPANS
+    return {
+        "sentiment": np.zeros(spans[:2], np.float32),
+        "first": np.zeros(spans, np.uint8),
+        "last": np.zeros(spans, np.uint8),
+        "chance": np.zeros(spans, np.float16),
+    }

@@ -42,7 +42,13 @@ def _calibrate(bench: Workbench, decoder: schema.Decoder) -> Calibration:
     temperature = max(
         np.arange(0.5, 3, 0.05), key=lambda t: np.log(softmax(logits / t)[right]).sum()
     )
-    return Calibration(sentiment_temperature=round(temperature, 2), confidence=confidence)
+    # A user's tweets need not share the training rows' mix, so no sentiment starts ahead.
+    counts = [1 + sum(tweet.sentiment == name for tweet in bench.split.rows) for name in SENTIMENTS]
+    return Calibration(
+        sentiment_temperature=round(temperature, 2),
+        sentiment_bias=np.log(np.divide(np.mean(counts), counts)).round(4).tolist(),
+        confidence=confidence,
+    )
 
 
 def candidate_jaccards(prediction: Prediction, tweet: Tweet) -> list[float]:

@@ -149,7 +149,7 @@ def _order(
     device: str,
 ) -> tuple[Order, str]:
     order = Order.read(recipes.load(name, size, overrides), data, name=run_name, device=device)
-    low, high = map(describe.duration, costs.seconds(order.recipe, order.split, job.cores()))
+    low, high = map(describe.duration, costs.seconds(order.operations(), job.cores()))
     return order, f"{len(order.split.rows):,} training rows: about {low} to {high} on the CPU."
 
 

@@ -1,0 +1,134 @@
+"""Distillation: what students learn, and what their teachers may know."""
+
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from samples import Silent, make_tweets, tiny_settings, train
+
+import tweetspan
+from tweetspan import TweetspanError, recipes
+from tweetspan.evaluation import evaluate
+from tweetspan.explain import attribution
+from tweetspan.files import hashes, stored
+from tweetspan.models import backends
+from tweetspan.models.backends import Question
+from tweetspan.spans.pieces import split
+from tweetspan.training.order import Order
+from tweetspan.training.teaching import Teacher, pooled
+
+TWEETS = make_tweets(300, shifted=True)
+FRESH = make_tweets(90, shifted=True, seed=1)
+UNLABELLED = [(t.text, None) for t in make_tweets(200, seed=2) + FRESH]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _tiny_teachers(backbones):
+    def tiny(name, size):
+        return recipes.load(name, size, tiny_settings(name, backbones["roberta"]))
+
+    with pytest.MonkeyPatch.context() as patch:
+        teachers = SimpleNamespace(load=tiny, to_toml=recipes.to_toml)
+        patch.setattr("tweetspan.training.order.recipes", teachers)
+        yield
+
+
+@pytest.fixture(scope="module")
+def condensed(backbones):
+    return train("condensed", backbones["roberta"], TWEETS, unlabelled=UNLABELLED, valid=FRESH)
+
+
+def test_only_the_taught_readers_ship_and_all_of_them_vote(condensed):
+    model = tweetspan.load(condensed)
+    readers = ["reader-main", "reader-small"]
+    assert [entry.folder for entry in model.parts if entry.role == "reader"] == readers
+    result = evaluate(model, FRESH)
+    assert result.jaccard > 0.9 and result.rows > 40
+    assert np.isin(hashes.of_texts(text for text, _ in UNLABELLED[:200]), model.seen).mean() > 0.5
+
+    [work] = model.gather([("the bus was awful today", "negative")])
+    [evidence] = work.evidence
+    [[item]] = model.stacker_inputs([(evidence, "negative")])
+    tracks = [evidence.readings[name].tracks(split(work.text), "negative") for name in readers]
+    np.testing.assert_allclose(item.tracks[:2], np.mean(tracks, 0))
+
+
+def test_a_member_that_is_like_a_recipe_is_that_recipes_reader(condensed, backbones):
+    progress = Silent()
+    folder = train(
+        "pupil", backbones["roberta"], TWEETS, unlabelled=UNLABELLED, valid=FRESH, progress=progress
+    )
+    assert progress.stages == []
+    ours, theirs = folder / "model/reader-main", condensed / "model/reader-small"
+    assert (ours / stored.WEIGHTS).read_bytes() == (theirs / stored.WEIGHTS).read_bytes()
+
+
+def test_a_teacher_never_labels_a_row_that_it_trained_on(backbones, monkeypatch):
+    folder = train("first", backbones["roberta"], TWEETS) / "model"
+    order = Order(stored.manifest(folder).recipe, TWEETS)
+    readers = tuple(sorted(folder.glob("reader-*")))
+    trained = {
+        reader: {t.text for t in order.split.training_rows(fold)}
+        for fold, reader in enumerate(readers)
+    }
+    load, asked = backends.load, []
+
+    def watched(part, device):
+        def read(questions):
+            asked.extend((part, question.pieces.text) for question in questions)
+            return load(part, device)(questions)
+
+        return read
+
+    monkeypatch.setattr(backends, "load", watched)
+    questions = [Question(split(t.text), t.sentiment) for t in order.split.rows[::-1]]
+    seed, seen = order.recipe.data.split_seed, hashes.of_texts(trained[readers[0]])
+    folded, single = (
+        Teacher(some, seed, seen, 0).opinions(questions, [], "cpu", lambda step: None)
+        for some in (readers, readers[:1])
+    )
+    assert len(asked) > len(questions) and not [1 for part, text in asked if text in trained[part]]
+    silent = [question.pieces.text in trained[readers[0]] for question in questions]
+    assert (~single["sentiment"].any(1)).tolist() == silent
+    np.testing.assert_allclose(pooled([folded, single])["chance"].sum(-1), 1, atol=0.01)
+
+
+def test_a_student_learns_what_only_its_teacher_knows(backbones):
+    """Its own labels are all wrong, and count for nothing."""
+    folder = train("first", backbones["roberta"], TWEETS)
+    wrong = [replace(t, span=(0, len(t.text))) for t in TWEETS]
+    settings = f"teacher.model={folder}", "teacher.share=1", "teacher.rows=0", "data.label_shift=on"
+    student = tweetspan.load(
+        train("distilled", backbones["bert"], wrong, *settings, unlabelled=UNLABELLED, valid=FRESH)
+    )
+    teacher, result = tweetspan.load(folder), evaluate(student, FRESH)
+    assert result.words["negative"].mean > 0.8 and result.rows == evaluate(teacher, FRESH).rows
+    assert set(teacher.seen) < set(student.seen)
+
+
+def test_a_reader_that_is_kept_in_fast_answers_and_is_explained(fast, tmp_path):
+    entry = fast.manifest.parts[0].model_copy(update={"kept_in": "fast"})
+    (tmp_path / "model.json").write_text(
+        fast.manifest.model_copy(update={"parts": [entry]}).to_json()
+    )
+    (tmp_path / stored.SEEN).write_bytes((fast.folder / stored.SEEN).read_bytes())
+    model, text = tweetspan.load(tmp_path), "my day was awful"
+    assert model.predict([text]) == fast.predict([text])
+    assert attribution.explain(model, text, method="occlusion").words[-1].score > 0
+
+
+@pytest.mark.parametrize(
+    ("written", "message"),
+    [
+        ('include = "first"\nteacher = { model = "fast" }', "set data.refit"),
+        ('include = "fast"\nteacher = { rows = 5 }', "needs a model or recipes"),
+        ('include = "third"\nmembers.main.folded = false', "must be folded"),
+        ('include = "fast"\nmembers.main.like = "nothing"', "Unknown recipe"),
+        ('include = "fast"\nteacher.recipes = { standard = 5 }', "standard cannot teach"),
+    ],
+)
+def test_teaching_that_cannot_work_is_refused(tmp_path, written, message):
+    (path := tmp_path / "mine.toml").write_text(written)
+    with pytest.raises(TweetspanError, match=message):
+        Order(recipes.load(str(path), "smoke"), TWEETS).check()
