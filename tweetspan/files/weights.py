@@ -25,12 +25,17 @@ def quantised(weights: Mapping[str, NDArray[Any]]) -> Weights:
     stored: Weights = {}
     for name, values in weights.items():
         if values.ndim > 1 and values.size >= _SMALL and values.dtype.kind == "f":
-            peak = np.abs(values).max(axis=tuple(range(1, values.ndim)), keepdims=True)
-            scale = np.maximum(peak, 1e-12) / 127
-            stored |= {name: np.rint(values / scale).astype(np.int8), name + SCALE: scale}
+            stored[name], stored[name + SCALE] = to_int8(values)
         else:
             stored[name] = values
     return stored
+
+
+def to_int8(values: NDArray[Any]) -> tuple[NDArray[np.int8], NDArray[Any]]:
+    """Levels, and each row's scale."""
+    peak = np.abs(values).max(axis=tuple(range(1, values.ndim)), keepdims=True)
+    scale = np.maximum(peak, 1e-12) / 127
+    return np.rint(values / scale).astype(np.int8), scale
 
 
 def load(path: Path) -> Weights:

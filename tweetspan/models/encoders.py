@@ -51,6 +51,7 @@ def _encoder_of(model: PreTrainedModel) -> PreTrainedModel:
     return model.get_encoder() if model.config.is_encoder_decoder else model
 
 
+@lru_cache(maxsize=2)
 def tokenizer(folder: Path) -> Tokenizer:
     try:
         return transformers.AutoTokenizer.from_pretrained(

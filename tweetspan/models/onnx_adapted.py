@@ -1,6 +1,7 @@
 """LoRA encoders on a CPU: one int8 backbone in ONNX Runtime, fed the adapters of each."""
 
 import json
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -15,11 +16,12 @@ from torch import Tensor, nn
 
 from tweetspan.files import weights
 from tweetspan.models.encoders import LORA_SCALE
-from tweetspan.models.onnx_bert import WORDS, Bert, Levels
+from tweetspan.models.onnx_bert import LAYER, WORDS, Bert, Levels
 from tweetspan.recipes import schema
 from tweetspan.spans.pieces import Floats, Ints
 
 _FILE = "model.safetensors"
+_ROWS = 2048  # of the embedding table, read at a time
 # RoBERTa has a channel a hundred times the median, which would leave the rest two bits. Those with
 # the largest layer-norm biases bypass quantisation, as further ranks of the adapters.
 _LOUD = 4
@@ -37,31 +39,105 @@ class AdaptedEncoder(nn.Module):
 
     def __init__(self, backbone: Path, settings: schema.Encoder, stored: weights.Weights) -> None:
         super().__init__()
-        self._shared = shared = _open(backbone, settings.depth, torch.get_num_threads())
-        self.config = SimpleNamespace(hidden_size=shared.words.shape[1])
-        self._words = nn.Embedding.from_pretrained(shared.words)
-        self._adapters = {}
-        for name, columns in shared.columns.items():
-            down, up = (stored[f"{name}.lora_{side}.default.weight"] for side in "AB")
-            picks = shared.loud[: columns.shape[1], None] == np.arange(down.shape[1])
-            self._adapters[f"{name}.down"] = np.vstack([down, picks]).T.copy()
-            self._adapters[f"{name}.up"] = np.hstack([LORA_SCALE * up, columns]).T.copy()
+        self._shared = shared = _open(backbone, torch.get_num_threads())
+        self.config = SimpleNamespace(**shared.config)
+        self._layers = [
+            (layer.session, layer.inputs(stored))
+            for layer in shared.layers[: settings.depth or None]
+        ]
 
-    def get_input_embeddings(self) -> nn.Embedding:
-        return self._words
+    def get_input_embeddings(self) -> "_Words":
+        return self._shared.words
 
     def forward(self, inputs_embeds: Tensor, attention_mask: Tensor, **_: Any) -> SimpleNamespace:
-        given = {"words": inputs_embeds.numpy(), "mask": attention_mask.bool().numpy()}
-        states = list(map(torch.from_numpy, self._shared.session.run(None, given | self._adapters)))
-        return SimpleNamespace(hidden_states=states, last_hidden_state=states[-1])
+        mask, found = attention_mask.bool().numpy(), []
+        states = inputs_embeds.numpy()[mask]
+        for session, adapters in (self._shared.embeddings, {}), *self._layers:
+            states, padded = session.run(None, {"states": states, "mask": mask, **adapters})
+            found.append(torch.from_numpy(padded))
+        return SimpleNamespace(hidden_states=found, last_hidden_state=found[-1])
+
+
+class _Words:
+    """An embedding table in int8."""
+
+    def __init__(self, blocks: Iterable[Floats]) -> None:
+        self._blocks = [weights.to_int8(block) for block in blocks]
+        self.embedding_dim = self._blocks[0][0].shape[1]
+
+    def __call__(self, ids: Tensor) -> Tensor:
+        words = np.empty((*ids.shape, self.embedding_dim), np.float32)
+        blocks, rows = np.divmod(ids.numpy(), _ROWS)
+        for block in np.unique(blocks):
+            (levels, scale), here = self._blocks[block], blocks == block
+            words[here] = levels[rows[here]] * scale[rows[here]]
+        return torch.from_numpy(words)
 
 
 @dataclass(frozen=True)
-class _Backbone:
+class _Layer:
     session: onnxruntime.InferenceSession
-    words: Tensor
     loud: Ints
     columns: dict[str, Floats]  # each linear layer's weights for the loud channels, if it has any
+
+    def inputs(self, stored: weights.Weights) -> weights.Weights:
+        found = {}
+        for name, columns in self.columns.items():
+            down, up = (stored[f"{name}.lora_{side}.default.weight"] for side in "AB")
+            picks = self.loud[: columns.shape[1], None] == np.arange(down.shape[1])
+            found[f"{name}.down"] = np.vstack([down, picks]).T.copy()
+            found[f"{name}.up"] = np.hstack([LORA_SCALE * up, columns]).T.copy()
+        return found
+
+
+class _Backbone:
+    """A session for each layer: shallow encoders share them, and loading takes little memory."""
+
+    def __init__(self, folder: Path, threads: int) -> None:
+        self.config = json.loads((folder / "config.json").read_bytes())
+        self._file, self._threads = folder / _FILE, threads
+        with safe_open(self._file, "pt") as file:
+            self._keys = {self._stored_name(key): key for key in file.offset_keys()}
+        biases = [self._read(n) for n in self._keys if n.endswith("output.LayerNorm.bias")]
+        self._loud = np.argsort(-np.abs(biases).sum(0))[:_LOUD]
+        starts = range(0, self.config["vocab_size"], _ROWS)
+        self.words = _Words(self._read(WORDS, slice(at, at + _ROWS)) for at in starts)
+        graph = Bert(dict(self._arrays("encoder.embeddings.")), self.config)
+        self.embeddings = self._session(graph, graph.embedded("states"))
+        self.layers = [self._layer(index) for index in range(self.config["num_hidden_layers"])]
+
+    def _layer(self, index: int) -> _Layer:
+        arrays: weights.Weights = {}
+        columns = {}
+        for name, values in self._arrays(f"{LAYER}{index}."):
+            if values.ndim == 2:
+                linear = name.removesuffix(".weight")
+                apart = self._loud if linear.endswith(_NORMED) else self._loud[:0]
+                columns[linear], values[:, apart] = values[:, apart], 0
+            arrays |= weights.quantised({name: values})
+        graph = _AdaptedBert(arrays, self.config, self._loud)
+        return _Layer(self._session(graph, graph.layer("states", index)), self._loud, columns)
+
+    def _session(self, graph: Bert, output: str) -> onnxruntime.InferenceSession:
+        graph.input("states", np.float32, "token", self.config["hidden_size"])
+        return graph.session([output, graph.padded(output)], self._threads)
+
+    def _arrays(self, prefix: str) -> Iterator[tuple[str, Any]]:
+        names = (name for name in self._keys if name.startswith(prefix) and name != WORDS)
+        return ((name, self._read(name)) for name in names)
+
+    def _read(self, name: str, rows: slice = slice(None)) -> Floats:
+        """The file is mapped afresh each time, or all that was read would stay in memory."""
+        with safe_open(self._file, "pt") as file:
+            return file.get_slice(self._keys[name])[rows].float().numpy().copy()
+
+    def _stored_name(self, key: str) -> str:
+        """What a stored part calls one of a checkpoint's weights."""
+        name = "encoder." + key.removeprefix(f"{self.config['model_type']}.")
+        return name.replace(".gamma", ".weight").replace(".beta", ".bias")
+
+
+_open = lru_cache(maxsize=2)(_Backbone)
 
 
 class _AdaptedBert(Bert):
@@ -78,41 +154,3 @@ class _AdaptedBert(Bert):
         up = self.input(f"{name}.up", np.float32, f"{name}.rank", outputs)
         narrow = self.op("MatMul", given.states, down)
         return self.op("Gemm", narrow, up, super().product(given, name))
-
-
-@lru_cache(maxsize=2)
-def _open(backbone: Path, depth: int, threads: int) -> _Backbone:
-    config = json.loads((backbone / "config.json").read_bytes())
-    layers = config["num_hidden_layers"] = min(depth or 999, config["num_hidden_layers"])
-    with safe_open(backbone / _FILE, "pt") as file:
-        keys = {_stored_name(key, config["model_type"]): key for key in file.offset_keys()}
-
-    def read(name: str) -> Tensor:
-        """Mapped, not copied: only the rows that are used take memory, and only while it lives."""
-        with safe_open(backbone / _FILE, "pt") as file:
-            return file.get_tensor(keys[name]).float()
-
-    kept = "encoder.embeddings.", *(f"encoder.encoder.layer.{index}." for index in range(layers))
-    names = [name for name in keys if name.startswith(kept) and name != WORDS]
-    biases = [read(name).abs() for name in keys if name.endswith("output.LayerNorm.bias")]
-    loud = torch.stack(biases).sum(0).topk(_LOUD).indices.numpy()
-    arrays: weights.Weights = {}
-    columns = {}
-    for name in names:
-        values, layer = read(name).numpy().copy(), name.removesuffix(".weight")
-        if values.ndim == 2 and ".layer." in name:
-            apart = loud if layer.endswith(_NORMED) else loud[:0]
-            columns[layer], values[:, apart] = values[:, apart], 0
-            arrays |= weights.quantised({name: values})
-        else:
-            arrays[name] = values
-    graph, width = _AdaptedBert(arrays, config, loud), config["hidden_size"]
-    words = graph.packed(graph.input("words", np.float32, "text", "place", width), width)
-    session = graph.session([graph.padded(states) for states in graph.layers(words)], threads)
-    return _Backbone(session, read(WORDS), loud, columns)
-
-
-def _stored_name(key: str, model_type: str) -> str:
-    """What a stored part calls one of a checkpoint's weights."""
-    name = f"encoder.{key.removeprefix(f'{model_type}.')}"
-    return name.replace(".gamma", ".weight").replace(".beta", ".bias")

@@ -40,7 +40,9 @@ def _open(arrays: weights.Weights, config: dict[str, Any]) -> onnxruntime.Infere
     words = graph.cast(op("Gather", arrays[WORDS], ids), np.float32)
     if WORDS + weights.SCALE in arrays:
         words = op("Mul", words, op("Gather", arrays[WORDS + weights.SCALE], ids))
-    states = graph.layers(op("Add", words, op("Gather", graph.floats("shapes.weight"), shapes)))[-1]
+    states = graph.embedded(op("Add", words, op("Gather", graph.floats("shapes.weight"), shapes)))
+    for index in range(config["num_hidden_layers"]):
+        states = graph.layer(states, index)
 
     padded, real = graph.padded(states), op("Unsqueeze", graph.cast(graph.mask, np.float32), [2])
     total, count = (op("ReduceSum", x, [1], keepdims=0) for x in (op("Mul", padded, real), real))

@@ -13,6 +13,7 @@ from tweetspan.models.onnx_graph import Graph
 from tweetspan.spans.evidence import RULED_OUT
 
 WORDS = "encoder.embeddings.word_embeddings.weight"
+LAYER = "encoder.encoder.layer."
 _GELU_LEAST, _GELU_ZERO = -0.17, 24  # so nearly all of a byte's levels can lie above zero
 
 
@@ -34,6 +35,10 @@ class Bert(Graph):
         self._real = self.op("Reshape", self.op("NonZero", flat), [-1])
         counts = self.op("Sub", self.op("CumSum", self.cast(flat, np.int64), 0), 1)
         self._padded = self.op("Reshape", counts, self.op("Shape", self.mask))
+        self._longest = self.op("Shape", self.mask, start=1)
+        blind = self.op("Where", self.mask, np.float32(0), np.float32(RULED_OUT))
+        square = self.op("Concat", self._longest, self._longest, axis=0)
+        self._blind = self.op("Expand", self.op("Unsqueeze", blind, [1, 2]), square)
         self._zeros = {
             zero: self.op("Expand", np.uint8(zero), self.op("Shape", self._real))
             for zero in (128, _GELU_ZERO)
@@ -46,31 +51,26 @@ class Bert(Graph):
         """Each text's last state stands in for its padding."""
         return self.op("Gather", states, self._padded)
 
-    def layers(self, words: str) -> list[str]:
-        """Every layer's states, the embeddings' first."""
+    def embedded(self, words: str) -> str:
         config, prefix = self.config, "encoder.embeddings"
         unused = config["pad_token_id"] + 1 if config["model_type"] == "roberta" else 0
         places = self.floats(f"{prefix}.position_embeddings.weight")[unused:]
         places = places + self.floats(f"{prefix}.token_type_embeddings.weight")[0]
-        longest = self.op("Shape", self.mask, start=1)
-        places = self.op("Gather", places, self.op("Mod", self._real, longest))
-        found = [self._norm(self.op("Add", words, places), prefix)]
+        places = self.op("Gather", places, self.op("Mod", self._real, self._longest))
+        return self._norm(self.op("Add", words, places), prefix)
 
-        blind = self.op("Where", self.mask, np.float32(0), np.float32(RULED_OUT))
-        square = self.op("Concat", longest, longest, axis=0)
-        blind = self.op("Expand", self.op("Unsqueeze", blind, [1, 2]), square)
-        heads = dict.fromkeys(("q_num_heads", "kv_num_heads"), config["num_attention_heads"])
-        for index in range(config["num_hidden_layers"]):
-            states, layer = self.normed(found[-1]), f"encoder.encoder.layer.{index}"
-            views = [
-                self.padded(self.linear(states, f"{layer}.attention.self.{view}"))
-                for view in ("query", "key", "value")
-            ]
-            heard = self.packed(self.op("Attention", *views, blind, **heads), config["hidden_size"])
-            mixed = self._residual(self.quantise(heard), found[-1], f"{layer}.attention.output")
-            wide = self.activated(self.normed(mixed), f"{layer}.intermediate.dense")
-            found.append(self._residual(wide, mixed, f"{layer}.output"))
-        return found
+    def layer(self, states: str, index: int) -> str:
+        given, name = self.normed(states), f"{LAYER}{index}"
+        views = [
+            self.padded(self.linear(given, f"{name}.attention.self.{view}"))
+            for view in ("query", "key", "value")
+        ]
+        heads = dict.fromkeys(("q_num_heads", "kv_num_heads"), self.config["num_attention_heads"])
+        heard = self.op("Attention", *views, self._blind, **heads)
+        heard = self.packed(heard, self.config["hidden_size"])
+        mixed = self._residual(self.quantise(heard), states, f"{name}.attention.output")
+        wide = self.activated(self.normed(mixed), f"{name}.intermediate.dense")
+        return self._residual(wide, mixed, f"{name}.output")
 
     def floats(self, name: str) -> Any:
         return weights.as_float(self.weights, name)

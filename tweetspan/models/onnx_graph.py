@@ -65,9 +65,10 @@ class Graph:
     def session(self, outputs: Sequence[str], threads: int = 1) -> onnxruntime.InferenceSession:
         for name in outputs:
             self._graph.output.add(name=name, type={"tensor_type": {"elem_type": _TYPES.FLOAT}})
-        onnxruntime.disable_telemetry_events()
+        _set_up()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
+        options.add_session_config_entry("session.use_env_allocators", "1")
         options.enable_mem_pattern = False  # it plans for each shape, and few shapes come twice
         options.add_session_config_entry("session.force_spinning_stop", "1")  # torch runs next
         if self._large:
@@ -79,6 +80,15 @@ class Graph:
             ["CPUExecutionProvider"],
             disabled_optimizers=["SkipLayerNormFusion"],  # the fused kernel is the slower one
         )
+
+
+@cache
+def _set_up() -> None:
+    """All sessions draw their working memory from one arena."""
+    onnxruntime.disable_telemetry_events()
+    arena, usual = onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR, onnxruntime.OrtMemType.DEFAULT
+    memory = onnxruntime.OrtMemoryInfo("Cpu", arena, 0, usual)
+    onnxruntime.create_and_register_allocator(memory, onnxruntime.OrtArenaCfg({}))
 
 
 def _type(kind: type) -> int:

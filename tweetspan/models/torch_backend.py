@@ -25,7 +25,7 @@ class _Runner:
 
     @property
     def tokens(self) -> int:
-        return 1024 if self.device.type == "cpu" else 16384
+        return 512 if self.device.type == "cpu" else 16384
 
     def __call__(self, function: Callable[..., Any], arrays: inputs.Arrays) -> Any:
         with torch.inference_mode(), torch.autocast(self.device.type, torch.bfloat16, self.bf16):
