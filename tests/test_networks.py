@@ -16,7 +16,7 @@ from tweetspan.models.stackers import Stacker
 from tweetspan.recipes import schema
 from tweetspan.spans.pieces import split
 from tweetspan.spans.tokens import Aligner
-from tweetspan.training import optimising
+from tweetspan.training import examples, optimising
 
 CPU = torch.device("cpu")
 HEADS = ("conditional", "characters", "inside", "token_sentiment")
@@ -90,6 +90,21 @@ def test_adapters_in_int8_match_torch_despite_a_loud_channel(backbones, tmp_path
     for one, other in zip(found, wanted, strict=True):
         torch.testing.assert_close(one[mask], other[mask], atol=0.02, rtol=0)
     torch.testing.assert_close(alone[-1][0], found[-1][2, :5], atol=1e-3, rtol=0)
+
+
+def test_an_adversarial_nudge_raises_the_loss_and_leaves_no_gradient_behind(backbones):
+    encoder, settings = adapted(backbones["bert"], lora_rank=4, dropout=0)
+    reader, aligner = Reader(encoder, settings), Aligner(encoders.tokenizer(backbones["bert"]))
+    lessons = [examples.lesson(tweet, False) for tweet in make_tweets(12)]
+    batch = tensors(examples.for_reader(lessons, aligner, settings, 0, False).batch(np.arange(12)))
+    losses = []
+    for share in 0, 0.05, 0.2:
+        reader.settings = settings.model_copy(update={"adversarial": share})
+        losses.append(reader(**batch)["span"])
+    assert losses[0] < losses[1] < losses[2]
+    assert all(weight.grad is None for weight in reader.parameters())
+    losses[1].backward()
+    assert reader.shapes.weight.grad.any()
 
 
 def test_a_reader_ignores_padding_and_its_beam_is_k_by_k(backbones):

@@ -71,7 +71,18 @@ class Reader(nn.Module):
             outputs["token_sentiment"] = by_sentiment[torch.arange(len(batch.ids)), batch.sentiment]
         return outputs
 
-    def forward(
+    def forward(self, **arrays: Tensor) -> dict[str, Tensor]:
+        """If adversarial, once each text's embeddings are nudged the way that hurts most (FGM)."""
+        if not self.settings.adversarial:
+            return self._losses(**arrays)
+        embedded = embed(self.encoder, self.shapes, arrays["ids"], arrays["shapes"])
+        probe = embedded.detach().requires_grad_()
+        [slope] = torch.autograd.grad(sum(self._losses(**arrays, embedded=probe).values()), probe)
+        length = _mean(probe.detach().float().norm(dim=-1), arrays["mask"])
+        nudge = F.normalize(slope.flatten(1).float()) * length * self.settings.adversarial
+        return self._losses(**arrays, embedded=embedded + nudge.view_as(slope).to(slope.dtype))
+
+    def _losses(
         self,
         span: Tensor,  # (batch, 2): first and last piece
         label: Tensor,  # (batch, 2): first and last character, as labelled

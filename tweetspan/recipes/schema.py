@@ -81,6 +81,7 @@ class Reader(Encoder):
     beam: Count = 3
     sentiment_weight: float = Field(0.0, ge=0)  # 0: no tweet sentiment head
     hidden_share: Share = 0.25
+    adversarial: Share = _added(0.0)  # the nudge's length, against one token's embedding
 
     @model_validator(mode="after")
     def _heads_know_the_sentiment(self) -> Self:

@@ -69,7 +69,7 @@ def operations(
     second_level = characters * (1 - 1 / recipe.data.folds)
 
     def encoder(settings: schema.Encoder, fit: schema.Fit, read: float) -> float:
-        passes = 4 if settings.lora_rank else 6
+        passes = (4 if settings.lora_rank else 6) + 4 * bool(getattr(settings, "adversarial", 0))
         return fit.epochs * read * _TOKENS_A_CHARACTER * passes * size(settings).weights
 
     once = {}
