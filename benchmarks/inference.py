@@ -11,7 +11,7 @@ from measure import charged, process, seconds, table
 import tweetspan
 from tweetspan.files import home
 
-TWEETS, ALONE = 160, 11
+TWEETS, ALONE = 256, 21
 WAYS = {
     "plain": "(a) RoBERTa-base, stock fp32",
     "tuned": "(b) The same in int8 on ONNX Runtime, sorted",

@@ -1,6 +1,6 @@
-"""Write the results page from finished runs. The first is the baseline, and each needs --valid.
+"""Write the results page: the shipped models, beside any runs that are named.
 
-python benchmarks/results.py DATA BASELINE RUN... > docs/results.md
+python benchmarks/results.py DATA [RUN...] > docs/results.md
 
 DATA is a folder with train.csv, valid.csv and tweeteval_sentiment_val.csv.
 """
@@ -9,90 +9,66 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+import ablation
 import numpy as np
 import pandas as pd
 from measure import table
+from studies import BOUNDS, bounds, by_stage, gain, results, study
 
 import tweetspan
-from tweetspan.analysis import ranking
-from tweetspan.analysis.study import Study
-from tweetspan.files import home, labelled, predictions, runs, stored, tables
+from tweetspan.files import home, labelled, stored, tables
 from tweetspan.files.labelled import Labelled
-from tweetspan.files.predictions import Predictions
-from tweetspan.spans.metrics import bootstrap
-from tweetspan.types import SENTIMENTS, Answer
+from tweetspan.models import torch_backend
+from tweetspan.types import SENTIMENTS
 
 PAGE = Path(__file__).with_name("results.template.md")
 
 
-def study(rows: Labelled, model: str, answer: Answer | None = None) -> Study:
-    folder = home.model(model)
-    found = Predictions.load(folder / predictions.FILE)
-    if answer is None:  # the baseline's plain spans are scored on the labels as they stand
-        shifted = stored.manifest(folder).shifted
-        rows, answer = replace(rows, shifted=shifted), "kaggle" if shifted else "words"
-    return Study.of(rows, found, answer).unseen
+def usual(train: Labelled, valid: Labelled, model: str) -> pd.Series:
+    """Each held-out and validation row's Jaccard, at the stage that answers by default."""
+    folded = study(train, model)
+    sets = {"holdout": folded.where(~folded.frame.out_of_fold), "valid": study(valid, model)}
+    return pd.concat({name: by_stage(rows)[results(model).usual] for name, rows in sets.items()})
 
 
-def by_stage(found: Study) -> pd.DataFrame:
-    return pd.DataFrame(found.staged, found.frame.index, found.stored.stage_names)
-
-
-def gain(change: pd.Series, judged: bool = False) -> str:
-    paired = bootstrap(change.dropna().to_numpy())
-    verdict = "helps" if paired.low > 0 else "hurts" if paired.high < 0 else "no clear help"
-    return f"{paired.mean:+.4f} ({paired.low:+.3f} to {paired.high:+.3f})" + f", {verdict}" * judged
-
-
-def detection(model: str, file: Path) -> str:
+def recall(model: str, file: Path) -> str:
     texts, labels = zip(*tables.read(file).questions(), strict=True)
     right = np.array([SENTIMENTS.index(label) for label in labels])
     found = tweetspan.load(model).detect(texts).argmax(1)
     return f"{np.mean([np.mean(found[right == index] == index) for index in range(3)]):.3f}"
 
 
-def main(data: Path, models: list[str]) -> None:
+def main(data: Path, others: list[str]) -> None:
     train, valid = (labelled.read(data / name) for name in ("train.csv", "valid.csv"))
-    baseline, stages, bounds, kinds, held = study(valid, models[0]), [], [], {}, {}
-    for model in models:
-        results = runs.Results.read(home.model(model) / runs.RESULTS)
-        checked, folded = study(valid, model), study(train, model)
-        scores, fold = by_stage(checked), by_stage(folded.where(folded.stored.fold == 0))
-        steps = pd.concat([scores, fold]).diff(axis=1)
-        for place, stage in enumerate(results.stages):
-            stages.append(
-                [
-                    "" if place else f"`{model}`",
-                    stage.name,
-                    f"{fold[stage.name].mean():.4f}" if len(fold) else "",
-                    f"{scores[stage.name].mean():.4f}",
-                    "" if model == models[0] else gain(scores[stage.name] - baseline.frame.jaccard),
-                    gain(steps[stage.name], judged=True) if place else "",
-                    f"{stage.seconds / 60:.0f}",
-                ]
-            )
-        accuracy, fifths = results.sentiment_accuracy.get("valid"), checked.calibration()
-        bounds.append(
-            [
-                f"`{model}`",
-                *(f"{best:.3f}" for best in ranking.upper_bounds(checked)["all"][:5]),
-                ""
-                if model == models[0]
-                else f"{study(valid, model, 'words').frame.jaccard.mean():.4f}",
-                f"{(fifths.confidence - fifths.jaccard).abs().mean():.3f}",
-                f"{accuracy.mean:.1%}" if accuracy else "",
-            ]
-        )
-        kinds[model], held[model] = checked, results.stages[0].jaccard["holdout"].mean
+    names = {name: f"`{name}`" for name in ("ensemble", "fast")}
+    names |= {n: f"The recipe `{stored.manifest(home.model(n)).recipe.name}`" for n in others}
+    found = {model: usual(train, valid, model) for model in names}
+    scores = (
+        [
+            names[model],
+            str(results(model).headline()["valid"]),
+            f"{rows['holdout'].mean():.4f}",
+            "" if model == "ensemble" else gain(rows - found["ensemble"]),
+        ]
+        for model, rows in found.items()
+    )
+    sets = {"holdout": train.tweets, "valid": valid.tweets}
+    tweets = [sets[name][number - 1] for name, number in found["ensemble"].index]
 
-    best, header = kinds["ensemble"], ["Recipe", "Stage", "Out of fold", "Validation"]
-    header += ["Against the baseline", "Against the stage before", "Minutes"]
-    tops = [f"Top {k}" for k in range(1, 6)]
+    fast, best = tweetspan.load("fast"), study(valid, "ensemble")
+    floats = {
+        entry: torch_backend.load(stored.part(fast.folder, entry), "cpu") for entry in fast.parts
+    }
+    exact = ablation.scores(replace(fast, parts=floats, pool=None), tweets)
     print(
         PAGE.read_text(encoding="utf-8").format(
-            stages=table(header, stages),
+            scores=table(["", "Validation", "Held out", "Against `ensemble`"], scores),
+            ablation=table(
+                ["Part", "Adds"],
+                ([name, gain(rows, True)] for name, rows in ablation.changes(tweets)),
+            ),
             bounds=table(
-                ["Recipe", *tops, "`words` answer", "Confidence gap", "Detected sentiment"], bounds
+                ["", *BOUNDS], ([f"`{m}`", *bounds(valid, m)] for m in ("ensemble", "fast"))
             ),
             kinds=table(
                 ["Kind", "Rows", "Points"],
@@ -100,10 +76,10 @@ def main(data: Path, models: list[str]) -> None:
             ),
             sentiments=", ".join(f"{name} {score}" for name, (score, _) in best.scores.items()),
             rows=len(best),
-            held=held,
+            held=len(tweets) - len(best),
             whole=best.scores["all"][1],
-            reapplied=study(valid, models[0], "kaggle").scores["all"][0],
-            recall=detection("fast", data / "tweeteval_sentiment_val.csv"),
+            quantised=gain(ablation.scores(fast, tweets) - exact),
+            recall=recall("fast", data / "tweeteval_sentiment_val.csv"),
         ),
         end="",
     )

@@ -1,6 +1,5 @@
 """The usual ways to do this task: question-answering RoBERTas, straight from transformers."""
 
-import copy
 import sys
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -11,6 +10,7 @@ import torch
 from transformers import AutoModel, AutoModelForQuestionAnswering, AutoTokenizer
 
 BACKBONE = "deepset/roberta-base-squad2"
+SMALL = "sentence-transformers/all-MiniLM-L6-v2"
 BATCH = 32
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 _INPUTS = ["input_ids", "attention_mask"]
@@ -56,18 +56,22 @@ def plain() -> Predict:
 
 
 def separate(dtype: torch.dtype) -> Predict:
-    """The ensemble's shape: five readers, and two four-layer rerankers on five candidates each.
+    """The ensemble's shape: two readers and a MiniLM, then two four-layer rerankers on five spans.
 
-    Its stackers are left out, which favours this side.
+    Its extra heads and stackers are left out, which favours this side.
     """
-    model, tokenizer = load()
-    model = model.to(DEVICE, dtype)
-    readers = [copy.deepcopy(model) for _ in range(5)]
-    model = AutoModel.from_pretrained(BACKBONE, num_hidden_layers=4).to(DEVICE, dtype)
-    rerankers = [copy.deepcopy(model) for _ in range(2)]
+
+    def member(kind: Any, name: str = BACKBONE, **settings: int) -> Any:
+        return kind.from_pretrained(name, dtype=dtype, **settings).to(DEVICE)
+
+    readers = [member(AutoModelForQuestionAnswering) for _ in range(2)]
+    small = [member(AutoModelForQuestionAnswering, SMALL)]
+    rerankers = [member(AutoModel, num_hidden_layers=4) for _ in range(2)]
+    tokenizer, pieces = map(AutoTokenizer.from_pretrained, (BACKBONE, SMALL))
 
     @torch.inference_mode()
     def run(texts: list[str], sentiments: list[str]) -> None:
+        predict(pieces, partial(_mean_logits, small), texts, sentiments)
         spans = predict(tokenizer, partial(_mean_logits, readers), texts, sentiments)
         pairs = [
             (f"{s} {t}", span[:30])

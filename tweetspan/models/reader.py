@@ -77,7 +77,7 @@ class Reader(nn.Module):
             return self._losses(**arrays)
         embedded = embed(self.encoder, self.shapes, arrays["ids"], arrays["shapes"])
         probe = embedded.detach().requires_grad_()
-        [slope] = torch.autograd.grad(sum(self._losses(**arrays, embedded=probe).values()), probe)
+        [slope] = torch.autograd.grad([*self._losses(**arrays, embedded=probe).values()], probe)
         length = _mean(probe.detach().float().norm(dim=-1), arrays["mask"])
         nudge = F.normalize(slope.flatten(1).float()) * length * self.settings.adversarial
         return self._losses(**arrays, embedded=embedded + nudge.view_as(slope).to(slope.dtype))
