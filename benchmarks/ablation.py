@@ -36,9 +36,9 @@ def changes(tweets: Sequence[Tweet]) -> Iterator[tuple[str, pd.Series]]:
     whole, stackers = scores(model, tweets), ("rnn", "cnn", "wavenet")
     rerankers = "predicted_jaccard", "external_score"
     cases = {
-        "The readers `twin` and `small`": without(model, "twin", "small"),
-        "`twin` alone": without(model, "twin"),
-        "`small` alone": without(model, "small"),
+        "Both further readers": without(model, "twin", "small"),
+        "The reader `twin`": without(model, "twin"),
+        "The reader `small`": without(model, "small"),
         "The three stackers (1st place)": without(model, *stackers),
         "The regressor (2nd place)": without(model, "predicted_jaccard"),
         "The conditional and character heads (3rd place)": without(

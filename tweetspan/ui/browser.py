@@ -55,7 +55,7 @@ def table(frame: pd.DataFrame, focus: Focus, ordered: bool) -> None:
 
 def rows(frame: pd.DataFrame, focus: Focus, key: str) -> None:
     """The open row is known by its number, so it stays open through sorting and filtering."""
-    st.html(highlight.legend(f"{len(frame):,} rows"))
+    st.html(highlight.legend(f"{len(frame):,} row{'s' * (len(frame) != 1)}"))
     listed = st.container(gap=None)
     for number, row in frame.iloc[
         widgets.paged(len(frame), _PAGE, f"page-{key}-{len(frame)}")
