@@ -47,13 +47,12 @@ def one(data: Path, way: str) -> None:
 def main(data: Path) -> None:
     process(__file__, data, "export")
     os.sync()  # or writing the export would slow what comes next
-    found = {}
-    for way in WAYS:
-        # Those that are over in a moment get the median of three processes.
-        tries = [process(__file__, data, way) for _ in range(3 if way in ("tuned", "fast") else 1)]
-        found[way] = sorted((*json.loads(output), memory) for _, memory, output in tries)[
-            len(tries) // 2
-        ]
+    # The quick ways take turns, three times, so that a slow spell of the machine hits them alike.
+    tries: dict[str, list[tuple[float, ...]]] = {way: [] for way in WAYS}
+    for way in [*WAYS, *2 * ["plain", "tuned", "fast"]]:
+        _, memory, output = process(__file__, data, way)
+        tries[way].append((*json.loads(output), memory))
+    found = {way: [median(x) for x in zip(*runs, strict=True)] for way, runs in tries.items()}
     rows = (
         [WAYS[w], f"{r:,.1f}", f"{ms:,.1f} ms", f"{mb:,.0f} MB"] for w, (r, ms, mb) in found.items()
     )
