@@ -7,7 +7,7 @@ run: setup
 	$(BIN)/tweetspan app
 
 test: setup
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest -n 2 --dist loadfile
 
 lint: setup
 	$(BIN)/ruff check .

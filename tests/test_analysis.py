@@ -52,11 +52,7 @@ def sample(shipped):
 def test_shipped_predictions_are_those_of_the_shipped_weights_and_sample(name):
     folder = home.model(name)
     kept = Predictions.load(folder / predictions.FILE)
-    assert (
-        kept.model
-        == stored.manifest(folder).hash
-        == hashes.of_files(folder.glob(f"*/{stored.WEIGHTS}"))
-    )
+    assert kept.model == stored.manifest(folder).hash  # which test_fast checks against the weights
     assert len(Study.of(SAMPLE, kept, "words").unseen) == 300 and len(kept) > 23_000
 
 
