@@ -33,7 +33,7 @@ class Line(nn.Module):
         return {"error": (self.head(self.encoder(x))[:, 0] - x.sum(1)).square().mean()}
 
 
-def fit_line(path, report=lambda step: None, module=None, **settings):
+def fit_line(path, report=lambda step: None, module=None, device=CPU, **settings):
     points = np.random.default_rng(0).normal(size=(40, 2)).astype(np.float32)
     settings = {
         "batch_size": 8,
@@ -47,7 +47,7 @@ def fit_line(path, report=lambda step: None, module=None, **settings):
         Examples([1] * 40, lambda rows: {"x": points[rows]}),
         schema.Fit(**settings),
         path,
-        CPU,
+        device,
         report,
     )
     return module.state_dict()
