@@ -1,11 +1,14 @@
 """Distillation: what students learn, and what their teachers may know."""
 
+import shutil
 from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import torch
 from samples import Silent, make_tweets, tiny_settings, train
+from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 import tweetspan
 from tweetspan import TweetspanError, recipes
@@ -14,7 +17,10 @@ from tweetspan.explain import attribution
 from tweetspan.files import hashes, stored
 from tweetspan.models import backends
 from tweetspan.models.backends import Question
+from tweetspan.recipes import schema
+from tweetspan.spans.evidence import softmax
 from tweetspan.spans.pieces import split
+from tweetspan.training import critic
 from tweetspan.training.order import Order
 from tweetspan.training.teaching import Teacher, pooled
 
@@ -105,6 +111,62 @@ def test_a_student_learns_what_only_its_teacher_knows(backbones):
     teacher, result = tweetspan.load(folder), evaluate(student, FRESH)
     assert result.words["negative"].mean > 0.8 and result.rows == evaluate(teacher, FRESH).rows
     assert set(teacher.seen) < set(student.seen)
+
+
+@pytest.fixture(scope="module")
+def gloomy(backbones, tmp_path_factory):
+    """A critic that finds every text negative, and lists its labels in an unusual order."""
+    folder = shutil.copytree(backbones["bert"], tmp_path_factory.mktemp("critic") / "gloomy")
+    labels = dict(enumerate(["Positive", "neutral", "NEGATIVE"]))
+    model = AutoModelForSequenceClassification.from_pretrained(folder, id2label=labels)
+    model.classifier.weight.data.zero_()
+    model.classifier.bias.data = torch.tensor([-8.0, 3, 8])
+    model.save_pretrained(folder)
+    tokenizer = AutoTokenizer.from_pretrained(folder)
+    tokenizer.pad_token = tokenizer.convert_ids_to_tokens(1)
+    tokenizer.save_pretrained(folder)
+    return folder
+
+
+def test_a_critic_sways_a_text_as_far_as_its_words_are_strange(gloomy):
+    texts = [split(text) for text in ("a day", "a day b c d e", "b c d e f g h i j k " * 6)]
+    settings = schema.Critic(model=str(gloomy), weight=0.125)
+    leans = critic.leans(settings, [text.text for text in texts], "cpu", lambda step: None)
+    swayed = critic.sway(np.full((3, 3), 1 / 3), leans, 10 * texts[:1], texts)
+    np.testing.assert_allclose(swayed, softmax(np.outer([0, 1, 2], [1, 0, -1])))
+
+
+def test_a_student_takes_its_critics_side_on_strange_texts_alone(backbones, gloomy):
+    rng = np.random.default_rng(0)
+    strange = [" ".join(rng.choice(list("qxzjkvw"), 12)) for _ in range(240)]
+    teacher = f"teacher.model={train('first', backbones['roberta'], TWEETS)}", "teacher.rows=0"
+    teacher += "teacher.share=0", "teacher.repeats=2", "fit.head_learning_rate=2e-3"
+    unlabelled, negative = [(text, None) for text in strange[:200]], []
+    for weight in 0, 1:
+        settings = *teacher, f"teacher.critic.model={gloomy}", f"teacher.critic.weight={weight}"
+        folder = train("distilled", backbones["bert"], TWEETS, *settings, unlabelled=unlabelled)
+        student = tweetspan.load(folder)
+        negative.append(student.detect(strange[200:])[:, 0].mean())
+        found = student.predict([tweet.text for tweet in FRESH])
+        assert (
+            np.mean([p.sentiment == t.sentiment for p, t in zip(found, FRESH, strict=True)]) > 0.8
+        )
+    assert negative[0] < 0.5 and negative[1] > 0.9
+    assert "The critic of its sentiment" in (folder / "model/README.md").read_text()
+
+
+def test_a_setting_that_is_left_out_at_its_default_can_be_set():
+    keys = "teacher.repeats=3", "teacher.critic.model=mine", "reader.adversarial=0.1"
+    member = recipes.load("pupil", "cpu", [f"members.main.{key}" for key in keys]).members["main"]
+    assert (member.teacher.repeats, member.reader.adversarial) == (3, 0.1)
+    assert member.teacher.critic == schema.Critic(model="mine", revision="main")
+    assert recipes.load("distilled", "cpu", ["teacher.epochs=3"]).teacher.epochs == 3
+
+
+def test_a_critic_without_sides_is_refused(backbones):
+    recipe = recipes.load("distilled", "smoke", [f"teacher.critic.model={backbones['bert']}"])
+    with pytest.raises(TweetspanError, match="cannot be a critic"):
+        Order(recipe, TWEETS, unlabelled=UNLABELLED).check()
 
 
 def test_a_reader_that_is_kept_in_fast_answers_and_is_explained(fast, tmp_path):

@@ -1,5 +1,6 @@
 """Find a pretrained encoder's folder, downloading it from the Hugging Face hub if need be."""
 
+import json
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +12,7 @@ from tweetspan.errors import TweetspanError, first_line
 from tweetspan.files import home, stored
 from tweetspan.files.hashes import Hashes
 
+_CONFIG = "config.json"
 _FILES = ["*.json", "*.txt", "*.model", "model*.safetensors"]
 _IGNORED = ["*/*"]  # ONNX and OpenVINO exports
 
@@ -19,7 +21,7 @@ def on_disk(name: str, revision: str) -> Path | None:
     """A tweetspan model, a folder, or a hub model that has been downloaded."""
     if folder := home.find_model(name):
         return folder
-    if (Path(name) / "config.json").is_file():
+    if (Path(name) / _CONFIG).is_file():
         return Path(name).resolve()
     from huggingface_hub import snapshot_download
 
@@ -35,7 +37,7 @@ def on_disk(name: str, revision: str) -> Path | None:
         )
     except (OSError, ValueError):
         return None
-    complete = (folder / "config.json").exists() and any(folder.glob("model*.safetensors"))
+    complete = (folder / _CONFIG).exists() and any(folder.glob("model*.safetensors"))
     return folder if complete else None
 
 
@@ -55,13 +57,25 @@ def seen(name: str) -> Hashes:
     return stored.seen(folder) if folder else np.array([], np.uint64)
 
 
-def check(name: str, revision: str) -> None:
-    """That a backbone is here or can be downloaded, at the cost of its configuration alone."""
-    if not on_disk(name, revision):
-        from huggingface_hub import hf_hub_download
+def check(name: str, revision: str) -> Path:
+    """That a backbone is here or can be downloaded. The folder has at least its configuration."""
+    if folder := on_disk(name, revision):
+        return folder
+    from huggingface_hub import hf_hub_download
 
-        with _downloading(name):
-            hf_hub_download(name, "config.json", revision=revision, force_download=True)
+    with _downloading(name):
+        return Path(hf_hub_download(name, _CONFIG, revision=revision, force_download=True)).parent
+
+
+def sides(folder: Path) -> tuple[int, int]:
+    """Which of a classifier's outputs are the negative and the positive."""
+    config = json.loads((folder / _CONFIG).read_bytes()) if (folder / _CONFIG).exists() else {}
+    outputs = {label.lower(): int(at) for at, label in config.get("id2label", {}).items()}
+    if not outputs.keys() >= {"negative", "positive"}:
+        raise TweetspanError(
+            f"{folder} cannot be a critic: it needs labels named negative and positive."
+        )
+    return outputs["negative"], outputs["positive"]
 
 
 def fetch(name: str, revision: str) -> Path:

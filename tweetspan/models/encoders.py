@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import copy
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import torch
-import transformers
 from tokenizers import Tokenizer
 from torch import nn
 
@@ -20,30 +19,48 @@ if TYPE_CHECKING:  # importing it takes seconds, and answering on a CPU does wit
 
 LORA_SCALE = 2
 
-# Loading reports list every task head that a checkpoint has and we do not use.
-transformers.logging.set_verbosity_error()
-transformers.logging.disable_progress_bar()
+
+@cache
+def _transformers() -> Any:
+    import transformers
+
+    # Loading reports list every task head that a checkpoint has and we do not use.
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    return transformers
 
 
 @lru_cache(maxsize=2)
 def pretrained(folder: Path, dtype: torch.dtype, device: torch.device) -> PreTrainedModel:
     """The one copy in memory. Callers pass it to `adapt` and never change it."""
+    model = _read(_transformers().AutoModel, folder, dtype)
+    return _encoder_of(model).to(device).requires_grad_(False)
+
+
+def classifier(folder: Path, dtype: torch.dtype) -> tuple[PreTrainedModel, Any]:
+    """With its own head, and a tokenizer that pads."""
+    model = _read(_transformers().AutoModelForSequenceClassification, folder, dtype)
+    return model, _transformers().AutoTokenizer.from_pretrained(folder, split_special_tokens=True)
+
+
+def _read(kind: Any, folder: Path, dtype: torch.dtype) -> PreTrainedModel:
     try:
-        model = transformers.AutoModel.from_pretrained(
+        return kind.from_pretrained(
             folder, dtype=dtype, use_safetensors=True, trust_remote_code=False
         )
     except (OSError, ValueError) as error:
         raise TweetspanError(
             f"The backbone in {folder} does not load: {first_line(error)}"
         ) from None
-    return _encoder_of(model).to(device).requires_grad_(False)
 
 
 def blank(config: dict[str, Any]) -> PreTrainedModel:
     """An encoder to load stored weights into."""
-    settings = transformers.AutoConfig.for_model(**config)
+    settings = _transformers().AutoConfig.for_model(**config)
     return _encoder_of(
-        transformers.AutoModel.from_config(settings, dtype=torch.float32, trust_remote_code=False)
+        _transformers().AutoModel.from_config(
+            settings, dtype=torch.float32, trust_remote_code=False
+        )
     )
 
 
@@ -54,9 +71,11 @@ def _encoder_of(model: PreTrainedModel) -> PreTrainedModel:
 @lru_cache(maxsize=2)
 def tokenizer(folder: Path) -> Tokenizer:
     try:
-        return transformers.AutoTokenizer.from_pretrained(
-            folder, trust_remote_code=False
-        ).backend_tokenizer
+        return (
+            _transformers()
+            .AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+            .backend_tokenizer
+        )
     except (OSError, ValueError, AttributeError) as error:
         raise TweetspanError(f"{folder} has no fast tokenizer: {first_line(error)}") from None
 
@@ -78,6 +97,8 @@ def adapt(base: PreTrainedModel, settings: schema.Encoder, device: torch.device)
     for module in encoder.modules():
         if isinstance(module, nn.Dropout):
             module.p = settings.dropout
+    if settings.quick_gelu:
+        _use_quick_gelu(encoder)
     if settings.lora_rank:
         _add_adapters(encoder, settings.lora_rank)
     else:
@@ -86,6 +107,16 @@ def adapt(base: PreTrainedModel, settings: schema.Encoder, device: torch.device)
             not settings.freeze_words
         )
     return encoder
+
+
+def _use_quick_gelu(encoder: PreTrainedModel) -> None:
+    from transformers.activations import GELUActivation, QuickGELUActivation
+
+    for name, module in list(encoder.named_modules()):
+        if isinstance(module, GELUActivation):
+            encoder.set_submodule(name, QuickGELUActivation())
+    if getattr(encoder.config, "hidden_act", None) == "gelu":
+        encoder.config.hidden_act = "quick_gelu"
 
 
 def blocks(encoder: PreTrainedModel) -> nn.ModuleList:

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from tweetspan.errors import TweetspanError, first_line, unknown
-from tweetspan.recipes.schema import Data, Decoder, Fit, Reader, Recipe, Section
+from tweetspan.recipes.schema import Data, Decoder, Fit, Reader, Recipe, Section, Teacher
 
 SIZES = ("smoke", "cpu", "full")
 _FOLDER = Path(__file__).parent
@@ -40,7 +40,7 @@ def load(name: str, size: str = "cpu", overrides: Sequence[str] = ()) -> Recipe:
         key, equals, value = (part.strip() for part in override.partition("="))
         if not equals:
             raise TweetspanError(f"Write a setting as KEY=VALUE, not {override!r}.")
-        if key not in _short_keys() and key not in settings(recipe):
+        if key not in _short_keys() and not _has(recipe, key.split(".")):
             own = [key for key in settings(recipe) if _OPTIONAL & set(key.split("."))]
             raise unknown("recipe key", key, [*_short_keys(), *own])
         changes |= _to_members({key: _literal(value)}, list(recipe.members))
@@ -97,8 +97,8 @@ def _read(name: str, size: str, including: tuple[str, ...]) -> Flat:
 
 def _unpinned(changes: Flat) -> Flat:
     """A change of backbone must not keep the revision that the old one was pinned to."""
-    changed = [key.removesuffix("backbone") for key in changes if key.endswith(".backbone")]
-    return {f"{prefix}revision": "main" for prefix in changed} | changes
+    changed = [key for key in changes if key.endswith((".backbone", ".critic.model"))]
+    return {f"{key.rpartition('.')[0]}.revision": "main" for key in changed} | changes
 
 
 def _members(values: Flat) -> list[str]:
@@ -110,6 +110,19 @@ def _to_members(values: Flat, members: list[str]) -> Flat:
     short = {key: value for key, value in values.items() if key.split(".")[0] in _PER_MEMBER}
     spread = {f"members.{name}.{key}": value for name in members for key, value in short.items()}
     return spread | {key: value for key, value in values.items() if key not in short}
+
+
+def _has(value: object, path: list[str]) -> bool:
+    """Whether a dotted key names a setting, be it one that is left out at its default."""
+    head, *rest = path
+    if isinstance(value, Teacher) and head in ("critic", "recipes"):
+        return len(rest) == 1  # these may be added to
+    if not isinstance(value, Section | dict) or isinstance(value, Decoder):
+        return False
+    found = dict(value).get(head)
+    if rest:
+        return _has(found, rest)
+    return not isinstance(value, Recipe) and not isinstance(found, Section | dict | None)
 
 
 def _short_keys() -> list[str]:

@@ -55,6 +55,7 @@ class Encoder(Section):
     freeze_words: bool = True
     reinitialise: int = Field(0, ge=0)
     dropout: float = Field(0.1, ge=0, lt=1)
+    quick_gelu: bool = _added(False)  # in place of the backbone's GELU
 
     @model_validator(mode="after")
     def _fresh_layers_are_trained(self) -> Self:
@@ -90,6 +91,12 @@ class Reader(Encoder):
         return self
 
 
+class Critic(Section):
+    model: str  # a Hugging Face classifier with the labels negative and positive
+    revision: str = "main"
+    weight: float = Field(0.2, ge=0, le=1)
+
+
 class Teacher(Section):
     model: str = ""  # one that is trained already
     rows: int = Field(0, ge=0)  # of the unlabelled texts, for it to label; 0: all of them
@@ -98,6 +105,7 @@ class Teacher(Section):
     share: Share = 0.5  # of a labelled row's target
     repeats: Count = _added(1)  # of the labelled rows, in an epoch
     epochs: Annotated[int, Field(ge=0)] = _added(0)  # the student's; 0: `fit.epochs`
+    critic: Critic | None = _added(None)  # for the unlabelled texts' sentiment
 
 
 class Member(Section):

@@ -9,6 +9,7 @@ _LICENCES = {
     "sentence-transformers/all-MiniLM-L6-v2": "by Sentence Transformers, Apache 2.0",
     "deepset/roberta-base-squad2": "by deepset, CC BY 4.0",
     "FacebookAI/roberta-large": "by Meta, MIT",
+    "distilbert/distilbert-base-uncased-finetuned-sst-2-english": "by Hugging Face, Apache 2.0",
     "fast": "tweetspan's own; its card has the credits",
 }
 
@@ -20,6 +21,7 @@ def write(manifest: stored.Manifest, order: Order, results: runs.Results, seen: 
         name: "Backbone" if name in own else "A teacher's backbone"
         for name in (encoder.backbone for encoder in order.encoders())
     }
+    backbones |= {critic.model: "The critic of its sentiment" for critic in order.critics()}
     teachers = dict.fromkeys(teacher.model for teacher in recipe.teachers() if teacher.model)
     sets = {key: title for key, title in runs.SETS.items() if key in results.stages[-1].jaccard}
     table = [["Stage", *sets.values(), "Training"], ["---"] * (len(sets) + 2)]

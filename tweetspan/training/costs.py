@@ -52,11 +52,15 @@ def _loads(teacher: schema.Teacher, schooling: Schooling, texts: int) -> list[tu
     sources = [(schooling[n][0], rows) for n, rows in teacher.recipes.items() if n in schooling]
     if teacher.model:
         sources.append((stored.manifest(home.model(teacher.model)).recipe, teacher.rows or texts))
-    return [
-        (min(rows, texts), size(recipe.members[name].reader).weights)
+    readers: list[tuple[schema.Encoder, int]] = [
+        (recipe.members[name].reader, min(rows, texts))
         for recipe, rows in sources
         for name in recipe.detecting()
     ]
+    if teacher.critic and readers:
+        encoder = schema.Encoder(backbone=teacher.critic.model, revision=teacher.critic.revision)
+        readers.append((encoder, max(rows for _, rows in readers)))
+    return [(rows, size(encoder).weights) for encoder, rows in readers]
 
 
 def operations(

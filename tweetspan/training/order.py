@@ -115,6 +115,10 @@ class Order:
         every = [self.recipe, *(recipe for recipe, _ in self.schooling.values())]
         return [encoder for recipe in every for encoder in recipe.encoders()]
 
+    def critics(self) -> list[schema.Critic]:
+        """They judge unlabelled texts alone."""
+        return [one.critic for one in self.recipe.teachers() if one.critic and self.unlabelled]
+
     def operations(self) -> dict[str, float]:
         return costs.operations(self.recipe, self.split, len(self.fresh), self.schooling)
 
@@ -134,6 +138,8 @@ class Order:
         _ = self.split  # raises if there are too few rows
         for backbone in dict.fromkeys((one.backbone, one.revision) for one in self.encoders()):
             backbones.check(*backbone)
+        for critic in self.critics():
+            backbones.sides(backbones.check(critic.model, critic.revision))
         for name, member in self.recipe.members.items():
             depth = costs.size(member.reader).layers
             if backbones.on_disk(member.reader.backbone, member.reader.revision) and any(

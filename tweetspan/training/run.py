@@ -67,6 +67,8 @@ def _introduce(order: Order, progress: Progress) -> None:
     progress.plan(order.operations())
     for encoder in order.encoders():  # all downloads first, while someone may be watching
         backbones.fetch(encoder.backbone, encoder.revision)
+    for critic in order.critics():
+        backbones.fetch(critic.model, critic.revision)
 
 
 def _train_parts(

@@ -24,7 +24,7 @@ from tweetspan.recipes import schema
 from tweetspan.spans.metrics import jaccard
 from tweetspan.spans.pieces import split
 from tweetspan.spans.tokens import Aligner
-from tweetspan.training import data, examples
+from tweetspan.training import critic, data, examples
 from tweetspan.training.loop import Examples, fit, uses_bf16
 from tweetspan.training.progress import Step
 from tweetspan.training.teaching import Teacher, pooled
@@ -117,6 +117,10 @@ class ReaderJob:
         known = [Question(row.pieces, row.sentiment) for row in labelled]
         more = [split(text).passages()[0].pieces for text in self.unlabelled]
         opinions = pooled([one.opinions(known, more, device, report) for one in self.teachers])
+        if more and (settings := self.member.teacher.critic):
+            leans = critic.leans(settings, [pieces.text for pieces in more], device, report)
+            guessed = opinions["sentiment"][len(known) :]
+            guessed[:] = critic.sway(guessed, leans, [row.pieces for row in labelled], more)
         return examples.taught(
             labelled, more, opinions, self.member.teacher, self.shifted, self.member.fit.seed
         )
@@ -124,6 +128,8 @@ class ReaderJob:
     def stage(self) -> Stage:
         backbone = Backbone.find(self.member.reader).identity()
         taught = [*((one.identity(), one.rows) for one in self.teachers), *self.unlabelled]
+        if self.unlabelled and self.member.teacher and self.member.teacher.critic:
+            taught.append(critic.identity(self.member.teacher.critic))
         return Stage.of(
             "reader",
             self.member,

@@ -1,6 +1,6 @@
 """Distillation: what other readers make of each text, for a student to learn from."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -78,20 +78,13 @@ class Teacher:
         load: Callable[[Path], backends.Read],
         report: Callable[[Step], None],
     ) -> None:
-        rows, folder = list(questions), home.stages() / f"teacher-{self.identity()}"
-        folder.mkdir(parents=True, exist_ok=True)
-        for at in range(0, len(rows), _CHUNK):
-            some = rows[at : at + _CHUNK]
-            chunk = [questions[row] for row in some]
-            keys = [q.key() if q.sentiment else q.pieces.text for q in chunk]
-            path = folder / f"{hashes.of_values(_SPANS, keys)}.safetensors"
-            with FileLock(path.with_suffix(".lock")):
-                if not path.exists():
-                    with replacing(path) as scratch:
-                        save_file(self._ask(chunk, load), scratch)
-            for name, values in weights.load(path).items():
-                result[name][some] = values
-            report(Step(at + len(some), len(rows)))
+        rows, asked = list(questions), list(questions.values())
+        keys = [q.key() if q.sentiment else q.pieces.text for q in asked]
+        for chunk, answers in stored_answers(
+            f"teacher-{self.identity()}", keys, lambda part: self._ask(asked[part], load), report
+        ):
+            for name, values in answers.items():
+                result[name][rows[chunk]] = values
 
     def _ask(self, questions: Sequence[Question], load: Callable[[Path], backends.Read]) -> Arrays:
         texts = (question.pieces.text for question in questions)
@@ -109,6 +102,26 @@ class Teacher:
                     result["first"][at], result["last"][at] = first, last
                     result["chance"][at] = chance / chance.sum()
         return result
+
+
+def stored_answers(
+    name: str,
+    keys: Sequence[object],
+    ask: Callable[[slice], Arrays],
+    report: Callable[[Step], None],
+) -> Iterator[tuple[slice, Arrays]]:
+    """A chunk at a time. No run asks about a chunk that this or another has stored."""
+    folder = home.stages() / name
+    folder.mkdir(parents=True, exist_ok=True)
+    for at in range(0, len(keys), _CHUNK):
+        chunk = slice(at, min(at + _CHUNK, len(keys)))
+        path = folder / f"{hashes.of_values(_SPANS, keys[chunk])}.safetensors"
+        with FileLock(path.with_suffix(".lock")):
+            if not path.exists():
+                with replacing(path) as scratch:
+                    save_file(ask(chunk), scratch)
+        yield chunk, weights.load(path)
+        report(Step(chunk.stop, len(keys)))
 
 
 def pooled(opinions: Sequence[Arrays]) -> Arrays:
