@@ -11,6 +11,7 @@ from tweetspan.files import weights
 from tweetspan.models import encoders, inputs
 from tweetspan.models.layers import boundary_targets, pair_targets
 from tweetspan.models.onnx_adapted import AdaptedEncoder
+from tweetspan.models.onnx_bert import Bert
 from tweetspan.models.reader import Reader, encode
 from tweetspan.models.stackers import Stacker
 from tweetspan.recipes import schema
@@ -75,7 +76,7 @@ def test_adapters_in_int8_match_torch_despite_a_loud_channel(backbones, tmp_path
         ):
             weight.normal_(std=0.2)[:, 5] = 0.01
     base.save_pretrained(tmp_path)
-    exact, settings = adapted(tmp_path, lora_rank=4, depth=depth)
+    exact, settings = adapted(tmp_path, lora_rank=4, depth=depth, layers=(0, 1, -1))
     adapters = {n: w.data.normal_(std=0.02) for n, w in exact.named_parameters() if "lora_" in n}
     quick = AdaptedEncoder(
         tmp_path, settings, {f"encoder.{n}": w.numpy() for n, w in adapters.items()}
@@ -90,6 +91,29 @@ def test_adapters_in_int8_match_torch_despite_a_loud_channel(backbones, tmp_path
     for one, other in zip(found, wanted, strict=True):
         torch.testing.assert_close(one[mask], other[mask], atol=0.02, rtol=0)
     torch.testing.assert_close(alone[-1][0], found[-1][2, :5], atol=1e-3, rtol=0)
+
+
+@pytest.mark.parametrize("width", [32, 64])  # the wider has its matrices in int8
+@pytest.mark.parametrize("quick_gelu", [False, True])
+def test_a_graph_has_its_encoders_activation(width, quick_gelu):
+    torch.manual_seed(0)
+    config = {"model_type": "bert", "hidden_size": width, "intermediate_size": 2 * width - 32}
+    config |= {"num_hidden_layers": 1, "num_attention_heads": 2, "initializer_range": 0.02}
+    states, mask = torch.randn(9, width), np.ones((1, 9), bool)
+    base = encoders.blank(config | {"vocab_size": 9}).eval()
+    layer = base.encoder.layer[0]
+    layer.intermediate.dense.bias.data -= 2.3  # where the two differ most
+    layer.output.dense.weight.data += 0.3 * torch.randn(width, 1)
+    wanted = {}
+    for quick in not quick_gelu, quick_gelu:
+        encoder = encoders.adapt(base, schema.Encoder(backbone="", quick_gelu=quick), CPU).eval()
+        wanted[quick] = encoder.encoder(states[None]).last_hidden_state[0].detach().numpy()
+    arrays = {f"encoder.{name}": values.numpy() for name, values in encoder.state_dict().items()}
+    graph = Bert(weights.quantised(arrays), encoder.config.to_dict())
+    output = graph.layer(graph.input("states", np.float32, "token", width), 0)
+    [found] = graph.session([output]).run(None, {"states": states.numpy(), "mask": mask})
+    errors = {quick: np.abs(found - exact).mean() for quick, exact in wanted.items()}
+    assert errors[quick_gelu] < errors[not quick_gelu] / 5
 
 
 def test_an_adversarial_nudge_raises_the_loss_and_leaves_no_gradient_behind(backbones):

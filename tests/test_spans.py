@@ -1,5 +1,6 @@
 from itertools import pairwise
 
+import emoji
 import numpy as np
 import pytest
 import regex
@@ -84,6 +85,11 @@ def test_tokens_spell_their_piece(aligner):
         for first, last in zip(tokens.first, tokens.last, strict=True)
     ]
     assert [word.replace("Ġ", "").replace("#", "") for word in spelt] == ["lovely", "gardens"]
+
+
+def test_every_emoji_reads_as_words():
+    forms = (form for symbol in emoji.EMOJI_DATA for form in split(symbol).forms)
+    assert [form for form in forms if not regex.search(r"[a-z]|^@$", form)] == []
 
 
 def test_punctuation_runs_split_or_stay_whole():

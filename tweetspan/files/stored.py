@@ -4,6 +4,7 @@ docs/models.md describes the format. Nothing in it is code or a pickle.
 """
 
 import json
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -103,7 +104,7 @@ Ladder = dict[str, Tuned]  # the model as it stands after each stage
 
 
 class Manifest(Record):
-    format: int = 2  # added `kept_in`, `sentiment_bias`, and members' own teachers
+    format: int = 3  # docs/models.md says what each added
     name: str
     hash: Annotated[str, StringConstraints(max_length=64)] = ""  # of the parts' weights
     recipe: schema.Recipe
@@ -162,9 +163,12 @@ def seen(folder: Path) -> Hashes:
     return weights.load(folder / SEEN)["texts"]
 
 
+_parsed_tokenizer = lru_cache(maxsize=2)(Tokenizer.from_buffer)  # parts of one backbone share one
+
+
 def tokenizer(folder: Path) -> Tokenizer:
     try:
-        return Tokenizer.from_file(str(folder / TOKENIZER))
+        return _parsed_tokenizer((folder / TOKENIZER).read_bytes())
     except Exception as error:  # tokenizers raises nothing narrower
         raise TweetspanError(
             f"{folder / TOKENIZER} is missing or damaged: {first_line(error)}"

@@ -1,7 +1,7 @@
 """LoRA encoders on a CPU: one int8 backbone in ONNX Runtime, fed the adapters of each."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -21,7 +21,6 @@ from tweetspan.recipes import schema
 from tweetspan.spans.pieces import Floats, Ints
 
 _FILE = "model.safetensors"
-_ROWS = 2048  # of the embedding table, read at a time
 # RoBERTa has a channel a hundred times the median, which would leave the rest two bits. Those with
 # the largest layer-norm biases bypass quantisation, as further ranks of the adapters.
 _LOUD = 4
@@ -35,7 +34,8 @@ def supports(backbone: Path) -> bool:
 
 
 class AdaptedEncoder(nn.Module):
-    """It stands in for a transformers encoder under the same heads. No gradient flows through."""
+    """It stands in for a transformers encoder under the same heads. No gradient flows through,
+    and it keeps only the layers' states that the heads read."""
 
     def __init__(self, backbone: Path, settings: schema.Encoder, stored: weights.Weights) -> None:
         super().__init__()
@@ -45,6 +45,8 @@ class AdaptedEncoder(nn.Module):
             (layer.session, layer.inputs(stored))
             for layer in shared.layers[: settings.depth or None]
         ]
+        read = settings.layers if isinstance(settings, schema.Reader) else (-2,)
+        self._read = {index % (len(self._layers) + 1) for index in (*read, -1)}
 
     def get_input_embeddings(self) -> "_Words":
         return self._shared.words
@@ -52,26 +54,23 @@ class AdaptedEncoder(nn.Module):
     def forward(self, inputs_embeds: Tensor, attention_mask: Tensor, **_: Any) -> SimpleNamespace:
         mask, found = attention_mask.bool().numpy(), []
         states = inputs_embeds.numpy()[mask]
-        for session, adapters in (self._shared.embeddings, {}), *self._layers:
+        for index, (session, adapters) in enumerate([(self._shared.embeddings, {}), *self._layers]):
             states, padded = session.run(None, {"states": states, "mask": mask, **adapters})
-            found.append(torch.from_numpy(padded))
+            found.append(torch.from_numpy(padded) if index in self._read else None)
         return SimpleNamespace(hidden_states=found, last_hidden_state=found[-1])
 
 
+@dataclass(frozen=True)
 class _Words:
-    """An embedding table in int8."""
+    """An embedding table that stays on disk: a batch needs a few hundred of its rows."""
 
-    def __init__(self, blocks: Iterable[Floats]) -> None:
-        self._blocks = [weights.to_int8(block) for block in blocks]
-        self.embedding_dim = self._blocks[0][0].shape[1]
+    file: Path
+    key: str
+    embedding_dim: int
 
     def __call__(self, ids: Tensor) -> Tensor:
-        words = np.empty((*ids.shape, self.embedding_dim), np.float32)
-        blocks, rows = np.divmod(ids.numpy(), _ROWS)
-        for block in np.unique(blocks):
-            (levels, scale), here = self._blocks[block], blocks == block
-            words[here] = levels[rows[here]] * scale[rows[here]]
-        return torch.from_numpy(words)
+        with safe_open(self.file, "pt") as file:
+            return file.get_tensor(self.key)[ids].float()
 
 
 @dataclass(frozen=True)
@@ -85,8 +84,8 @@ class _Layer:
         for name, columns in self.columns.items():
             down, up = (stored[f"{name}.lora_{side}.default.weight"] for side in "AB")
             picks = self.loud[: columns.shape[1], None] == np.arange(down.shape[1])
-            found[f"{name}.down"] = np.vstack([down, picks]).T.copy()
-            found[f"{name}.up"] = np.hstack([LORA_SCALE * up, columns]).T.copy()
+            found[f"{name}.down"] = np.vstack([down, picks]).T.astype(np.float16, "C")
+            found[f"{name}.up"] = np.hstack([LORA_SCALE * up, columns]).T.astype(np.float16, "C")
         return found
 
 
@@ -100,8 +99,7 @@ class _Backbone:
             self._keys = {self._stored_name(key): key for key in file.offset_keys()}
         biases = [self._read(n) for n in self._keys if n.endswith("output.LayerNorm.bias")]
         self._loud = np.argsort(-np.abs(biases).sum(0))[:_LOUD]
-        starts = range(0, self.config["vocab_size"], _ROWS)
-        self.words = _Words(self._read(WORDS, slice(at, at + _ROWS)) for at in starts)
+        self.words = _Words(self._file, self._keys[WORDS], self.config["hidden_size"])
         graph = Bert(dict(self._arrays("encoder.embeddings.")), self.config)
         self.embeddings = self._session(graph, graph.embedded("states"))
         self.layers = [self._layer(index) for index in range(self.config["num_hidden_layers"])]
@@ -126,10 +124,10 @@ class _Backbone:
         names = (name for name in self._keys if name.startswith(prefix) and name != WORDS)
         return ((name, self._read(name)) for name in names)
 
-    def _read(self, name: str, rows: slice = slice(None)) -> Floats:
+    def _read(self, name: str) -> Floats:
         """The file is mapped afresh each time, or all that was read would stay in memory."""
         with safe_open(self._file, "pt") as file:
-            return file.get_slice(self._keys[name])[rows].float().numpy().copy()
+            return file.get_tensor(self._keys[name]).float().numpy().copy()
 
     def _stored_name(self, key: str) -> str:
         """What a stored part calls one of a checkpoint's weights."""
@@ -150,7 +148,7 @@ class _AdaptedBert(Bert):
 
     def product(self, given: Levels, name: str) -> str:
         outputs, inputs = self.weights[f"{name}.weight"].shape
-        down = self.input(f"{name}.down", np.float32, inputs, f"{name}.rank")
-        up = self.input(f"{name}.up", np.float32, f"{name}.rank", outputs)
+        down = self.cast(self.input(f"{name}.down", np.float16, inputs, f"{name}.rank"), np.float32)
+        up = self.cast(self.input(f"{name}.up", np.float16, f"{name}.rank", outputs), np.float32)
         narrow = self.op("MatMul", given.states, down)
         return self.op("Gemm", narrow, up, super().product(given, name))

@@ -24,10 +24,8 @@ _TOKENS = 1024  # a batch whose activations stay in the CPU's cache
 def supports(settings: schema.Reader, config: dict[str, Any]) -> bool:
     plain = not (settings.sentiment_input or settings.lora_rank) and settings.split_punctuation
     heads = settings.layers == (-1,) and settings.head_width and settings.sentiment_weight
-    return bool(plain and heads) and (config["model_type"], config.get("hidden_act")) == (
-        "bert",
-        "gelu",
-    )
+    known = config["model_type"] == "bert" and config.get("hidden_act") in ("gelu", "quick_gelu")
+    return bool(plain and heads and known)
 
 
 def _open(arrays: weights.Weights, config: dict[str, Any]) -> onnxruntime.InferenceSession:

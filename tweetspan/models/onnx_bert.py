@@ -14,7 +14,10 @@ from tweetspan.spans.evidence import RULED_OUT
 
 WORDS = "encoder.embeddings.word_embeddings.weight"
 LAYER = "encoder.encoder.layer."
-_GELU_LEAST, _GELU_ZERO = -0.17, 24  # so nearly all of a byte's levels can lie above zero
+_GELU_LEAST, _SILU_LEAST = -0.17, -0.279
+_GELU_ZERO = 24  # so nearly all of a byte's levels can lie above zero
+# A quick GELU is a SiLU of this times its input, over the same. That kernel is three times as fast.
+_QUICK = np.float32(1.702)
 
 
 class Levels(NamedTuple):
@@ -29,7 +32,7 @@ class Levels(NamedTuple):
 class Bert(Graph):
     def __init__(self, stored: weights.Weights, config: dict[str, Any]) -> None:
         super().__init__()
-        self.weights, self.config = stored, config
+        self.weights, self.config = dict(stored), config
         self.mask = self.input("mask", np.bool_, "text", "place")
         flat = self.op("Reshape", self.mask, [-1])
         self._real = self.op("Reshape", self.op("NonZero", flat), [-1])
@@ -61,15 +64,19 @@ class Bert(Graph):
 
     def layer(self, states: str, index: int) -> str:
         given, name = self.normed(states), f"{LAYER}{index}"
-        views = [
-            self.padded(self.linear(given, f"{name}.attention.self.{view}"))
-            for view in ("query", "key", "value")
-        ]
+        views = (
+            self.linear(given, f"{name}.attention.self.query"),
+            self.product(given, f"{name}.attention.self.key"),  # the softmax cancels its bias
+            self.linear(given, f"{name}.attention.self.value"),
+        )
         heads = dict.fromkeys(("q_num_heads", "kv_num_heads"), self.config["num_attention_heads"])
-        heard = self.op("Attention", *views, self._blind, **heads)
+        heard = self.op("Attention", *map(self.padded, views), self._blind, **heads)
         heard = self.packed(heard, self.config["hidden_size"])
         mixed = self._residual(self.quantise(heard), states, f"{name}.attention.output")
-        wide = self.activated(self.normed(mixed), f"{name}.intermediate.dense")
+        if self.config["hidden_act"] == "quick_gelu":
+            wide = self._quickly_activated(self.normed(mixed), name)
+        else:
+            wide = self.activated(self.normed(mixed), f"{name}.intermediate.dense")
         return self._residual(wide, mixed, f"{name}.output")
 
     def floats(self, name: str) -> Any:
@@ -86,8 +93,23 @@ class Bert(Graph):
     def activated(self, given: Levels, name: str) -> Levels:
         """A linear layer and a GELU."""
         states = self.op("BiasGelu", self.product(given, name), self.weights[f"{name}.bias"])
-        least = -_GELU_LEAST / _GELU_ZERO
-        return self._levels(states, self.op("ReduceMax", states, [-1]), least, _GELU_ZERO)
+        return self._lopsided(states, _GELU_LEAST)
+
+    def _quickly_activated(self, given: Levels, layer: str) -> Levels:
+        up, down = f"{layer}.intermediate.dense", f"{layer}.output.dense"
+        for name, factor in (
+            (up + ".weight", _QUICK),
+            (up + ".bias", _QUICK),
+            (down + ".weight", 1 / _QUICK),
+        ):
+            key = name + weights.SCALE * (name + weights.SCALE in self.weights)
+            self.weights[key] = self.weights[key] * factor
+        states = self.op("QuickGelu", self.linear(given, up), alpha=1.0)
+        return self._lopsided(states, _SILU_LEAST)
+
+    def _lopsided(self, states: str, least: float) -> Levels:
+        peak = self.op("ReduceMax", states, [-1])
+        return self._levels(states, peak, -least / _GELU_ZERO, _GELU_ZERO)
 
     def linear(self, given: Levels, name: str) -> str:
         return self.op("Add", self.product(given, name), self.weights[f"{name}.bias"])

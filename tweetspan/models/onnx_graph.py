@@ -16,7 +16,7 @@ _SCHEMA = SimpleNamespace(
 )
 _TYPES = _SCHEMA.TensorProto
 _CONTRIB = "com.microsoft"
-_CONTRIBUTED = {"MatMulIntegerToFloat", "BiasGelu"}
+_CONTRIBUTED = {"MatMulIntegerToFloat", "BiasGelu", "QuickGelu"}
 _LARGE = 4096  # numbers
 
 

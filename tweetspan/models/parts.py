@@ -99,7 +99,7 @@ def save(folder: Path, module: nn.Module, part: stored.Part, backbone: Backbone 
         else:
             config: dict[str, Any] = json.loads(module.encoder.config.to_json_string())
             part = part.model_copy(update={"encoder": config})
-            backbone.tokenizer().save(str(folder / stored.TOKENIZER), pretty=False)
+        backbone.tokenizer().save(str(folder / stored.TOKENIZER), pretty=False)
     arrays = {
         name: (v.float() if v.is_floating_point() else v).cpu().numpy() for name, v in state.items()
     }
@@ -121,10 +121,11 @@ def load(
     tokenizer = None
     if settings := part.reader or part.reranker:
         backbone = None if part.encoder else Backbone.find(settings)
-        tokenizer = backbone.tokenizer() if backbone else stored.tokenizer(folder)
+        kept = (folder / stored.TOKENIZER).exists()  # adapters had none before format 3
+        tokenizer = backbone.tokenizer() if backbone and not kept else stored.tokenizer(folder)
         if not backbone:
             encoder = encoders.adapt(encoders.blank(part.encoder or {}), settings, device)
-        elif int8 and onnx_adapted.supports(backbone.folder):
+        elif int8 and not settings.quick_gelu and onnx_adapted.supports(backbone.folder):
             try:
                 encoder = onnx_adapted.AdaptedEncoder(backbone.folder, settings, arrays)
             except KeyError:

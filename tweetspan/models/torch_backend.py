@@ -81,7 +81,7 @@ def _stack(stacker: Stacker, run: _Runner) -> Stack:
         return [row[:, : len(item.text)] for row, item in zip(tracks, items, strict=True)]
 
     return lambda items: in_batches(
-        items, [len(item.text) for item in items], 8 * run.tokens, batch
+        items, [len(item.text) for item in items], 2 * run.tokens, batch
     )
 
 

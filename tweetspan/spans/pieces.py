@@ -42,6 +42,7 @@ _IS_LINK = regex.compile(r"(?i)https?://.|www\..")
 _HUMP = regex.compile(r"(?<=\p{Ll})(?=\p{Lu})")
 _STRETCH = regex.compile(r"(\p{L})\1{2,}")
 _SILENT = regex.compile(r"[\p{Cc}\p{Cf}\p{Cs}\p{M}\p{Emoji_Modifier}]")
+_EMOJI = regex.compile(r"(?!\p{ASCII})[\p{Emoji}\p{Extended_Pictographic}\u20e3]")
 _QUOTES = str.maketrans(dict.fromkeys(_APOSTROPHES + '"“”', "'"))
 # Emoji read as their names, except where the name ("red heart") misses what people mean by it.
 _MEANINGS = {
@@ -156,7 +157,9 @@ def _read(piece: str) -> tuple[str, int]:
 def _name_emoji(form: str) -> str:
     if form[0] in _MEANING:
         return _MEANING[form[0]]
-    import emoji  # 30 ms that plain text need not wait for
+    if not _EMOJI.search(form):
+        return form
+    import emoji  # 50 ms that other text need not wait for
 
     def name(_: str, entry: dict[str, str]) -> str:
         words = regex.sub(r"_?(?:medium-)?(?:light|medium|dark)_skin_tone", "", entry["en"])

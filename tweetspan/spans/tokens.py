@@ -26,9 +26,10 @@ class Aligner:
     """Safe to share between threads: the tokenizer never changes after construction."""
 
     def __init__(self, tokenizer: Tokenizer, split_punctuation: bool = True) -> None:
-        tokenizer.no_padding()
-        tokenizer.no_truncation()
-        tokenizer.encode_special_tokens = True  # "[SEP]" in a tweet is text
+        if not tokenizer.encode_special_tokens:  # or it is set up, and another thread may be in it
+            tokenizer.no_padding()
+            tokenizer.no_truncation()
+            tokenizer.encode_special_tokens = True  # "[SEP]" in a tweet is text
         self.tokenizer = tokenizer
         self._split_punctuation = split_punctuation
         self._open, self._close = tokenizer.encode("").ids
