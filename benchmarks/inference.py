@@ -11,46 +11,51 @@ from measure import charged, process, seconds, table
 import tweetspan
 from tweetspan.files import home
 
-TWEETS, ALONE = 256, 21
+TWEETS, ALONE = {"cpu": 256, "cuda": 1280}, 21
 WAYS = {
     "plain": "(a) RoBERTa-base, stock fp32",
     "tuned": "(b) The same in int8 on ONNX Runtime, sorted",
     "fast": "(c) `fast`",
+    "cuda": "The same with `--device cuda`",
     "ensemble": "(d) `ensemble`",
     "float32": "(e) Its members as separate stock models",
     "bfloat16": "The same in bf16",
 }
 
 
-def one(data: Path, way: str) -> None:
+def one(data: Path, way: str, count: int) -> None:
     if way in home.shipped():
         predict = tweetspan.load(way).predict
+    elif way == "cuda":
+        predict = tweetspan.load("fast", way).predict
     else:
         import stock
         import torch
 
         if way == "export":
-            return stock.export(home.home())
+            stock.export(home.home())
+            return print(stock.DEVICE)
         makers = {"plain": stock.plain, "tuned": lambda: stock.tuned(home.home())}
         predict = makers[way]() if way in makers else stock.separate(getattr(torch, way))
     texts, sentiments = map(
         list, zip(*((t.text, t.sentiment) for t in charged(data / "valid.csv")), strict=True)
     )
     predict(texts[-8:], sentiments[-8:])
-    bulk = seconds(predict, texts[:TWEETS], sentiments[:TWEETS])
+    bulk = seconds(predict, texts[:count], sentiments[:count])
     alone = [
-        seconds(predict, [texts[row]], [sentiments[row]]) for row in range(TWEETS, TWEETS + ALONE)
+        seconds(predict, [texts[row]], [sentiments[row]]) for row in range(count, count + ALONE)
     ]
-    print(json.dumps([TWEETS / bulk, 1000 * median(alone)]))
+    print(json.dumps([count / bulk, 1000 * median(alone)]))
 
 
 def main(data: Path) -> None:
-    process(__file__, data, "export")
+    device = process(__file__, data, "export", 0)[2].split()[-1]
+    ways = [way for way in WAYS if way != "cuda" or device == "cuda"]
     os.sync()  # or writing the export would slow what comes next
     # The quick ways take turns, three times, so that a slow spell of the machine hits them alike.
-    tries: dict[str, list[tuple[float, ...]]] = {way: [] for way in WAYS}
-    for way in [*WAYS, *2 * ["plain", "tuned", "fast"]]:
-        _, memory, output = process(__file__, data, way)
+    tries: dict[str, list[tuple[float, ...]]] = {way: [] for way in ways}
+    for way in [*ways, *2 * ["plain", "tuned", "fast"]]:
+        _, memory, output = process(__file__, data, way, TWEETS[device])
         tries[way].append((*json.loads(output), memory))
     found = {way: [median(x) for x in zip(*runs, strict=True)] for way, runs in tries.items()}
     rows = (
@@ -72,4 +77,7 @@ def main(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    one(Path(sys.argv[1]), sys.argv[2]) if len(sys.argv) > 2 else main(Path(sys.argv[1]))
+    if len(sys.argv) > 2:
+        one(Path(sys.argv[1]), sys.argv[2], int(sys.argv[3]))
+    else:
+        main(Path(sys.argv[1]))
