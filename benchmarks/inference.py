@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -19,7 +20,8 @@ WAYS = {
     "cuda": "The same with `--device cuda`",
     "ensemble": "(d) `ensemble`",
     "float32": "(e) Its members as separate stock models",
-    "bfloat16": "The same in bf16",
+    "bf16": "(e) in bf16",
+    "int8": "(e) in int8 on ONNX Runtime",
 }
 
 
@@ -35,8 +37,13 @@ def one(data: Path, way: str, count: int) -> None:
         if way == "export":
             stock.export(home.home())
             return print(stock.DEVICE)
-        makers = {"plain": stock.plain, "tuned": lambda: stock.tuned(home.home())}
-        predict = makers[way]() if way in makers else stock.separate(getattr(torch, way))
+        predict = {
+            "plain": stock.plain,
+            "tuned": lambda: stock.tuned(home.home()),
+            "float32": lambda: stock.separate(stock.in_torch),
+            "bf16": lambda: stock.separate(partial(stock.in_torch, dtype=torch.bfloat16)),
+            "int8": lambda: stock.separate(partial(stock.in_int8, folder=home.home())),
+        }[way]()
     texts, sentiments = map(
         list, zip(*((t.text, t.sentiment) for t in charged(data / "valid.csv")), strict=True)
     )
@@ -62,15 +69,16 @@ def main(data: Path) -> None:
         [WAYS[w], f"{r:,.1f}", f"{ms:,.1f} ms", f"{mb:,.0f} MB"] for w, (r, ms, mb) in found.items()
     )
     print(table(["", "Tweets a second", "One tweet", "Peak memory"], rows))
-    pairs = ("fast", "plain"), ("fast", "tuned"), ("ensemble", "float32"), ("ensemble", "bfloat16")
+    pairs = [("fast", "plain", "(a)"), ("fast", "tuned", "(b)"), ("ensemble", "float32", "(e)")]
+    pairs += [("ensemble", way, f"(e) in {way}") for way in ("bf16", "int8")]
     ratios = (
         [
-            f"`{ours}` against {WAYS[theirs][:3] if theirs != 'bfloat16' else '(e) in bf16'}",
+            f"`{ours}` against {name}",
             f"{a[0] / b[0]:.1f}x",
             f"{b[1] / a[1]:.1f}x",
             f"{a[2] / b[2]:.2f}",
         ]
-        for ours, theirs in pairs
+        for ours, theirs, name in pairs
         for a, b in [(found[ours], found[theirs])]
     )
     print(table(["", "Throughput", "One tweet, sooner by", "Share of the memory"], ratios))

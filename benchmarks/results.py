@@ -2,7 +2,7 @@
 
 python benchmarks/results.py DATA [RUN...] > docs/results.md
 
-DATA is a folder with train.csv, valid.csv and tweeteval_sentiment_val.csv.
+DATA is a folder with train.csv, valid.csv, tweeteval_sentiment_val.csv and airline.csv.
 """
 
 import sys
@@ -79,6 +79,7 @@ def main(data: Path, others: list[str]) -> None:
             held=len(tweets) - len(best),
             whole=best.scores["all"][1],
             quantised=gain(ablation.scores(fast, tweets) - exact),
+            airline=recall("fast", data / "airline.csv"),
             recall=recall("fast", data / "tweeteval_sentiment_val.csv"),
         ),
         end="",

@@ -6,30 +6,41 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
-from transformers import AutoModel, AutoModelForQuestionAnswering, AutoTokenizer
+from transformers import AutoModelForQuestionAnswering, AutoTokenizer
 
 BACKBONE = "deepset/roberta-base-squad2"
-SMALL = "sentence-transformers/all-MiniLM-L6-v2"
+MEMBERS = {
+    "reader": (BACKBONE, 12),
+    "reranker": (BACKBONE, 4),
+    "small": ("sentence-transformers/all-MiniLM-L6-v2", 6),
+}
 BATCH = 32
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 _INPUTS = ["input_ids", "attention_mask"]
+Network = Callable[[dict[str, Any]], Any]  # to start and end logits
 Predict = Callable[[list[str], list[str]], object]
 
 
-def load() -> tuple[Any, Any]:
-    return AutoModelForQuestionAnswering.from_pretrained(BACKBONE), AutoTokenizer.from_pretrained(
-        BACKBONE
+def load(member: str = "reader", dtype: torch.dtype = torch.float32) -> Any:
+    name, layers = MEMBERS[member]
+    return AutoModelForQuestionAnswering.from_pretrained(
+        name, dtype=dtype, num_hidden_layers=layers
     )
 
 
+def tokenizer(member: str = "reader") -> Any:
+    return AutoTokenizer.from_pretrained(MEMBERS[member][0])
+
+
 def predict(
-    tokenizer: Any, run: Callable[..., Any], texts: Sequence[str], sentiments: Sequence[str]
+    tokenize: Any, run: Network, texts: Sequence[str], sentiments: Sequence[str]
 ) -> list[str]:
     spans = []
     for at in range(0, len(texts), BATCH):
         some = list(texts[at : at + BATCH])
-        batch = tokenizer(
+        batch = tokenize(
             list(sentiments[at : at + BATCH]),
             some,
             padding=True,
@@ -44,44 +55,13 @@ def predict(
     return spans
 
 
-@torch.inference_mode()
-def _mean_logits(models: Sequence[Any], batch: dict[str, Any]) -> Any:
-    inputs = {name: torch.from_numpy(values).to(DEVICE) for name, values in batch.items()}
-    return sum(torch.stack(model(**inputs).to_tuple()) for model in models).float().cpu().numpy()
-
-
-def plain() -> Predict:
-    model, tokenizer = load()
-    return partial(predict, tokenizer, partial(_mean_logits, [model.to(DEVICE)]))
-
-
-def separate(dtype: torch.dtype) -> Predict:
-    """The ensemble's shape: two readers and a MiniLM, then two four-layer rerankers on five spans.
-
-    Its extra heads and stackers are left out, which favours this side.
-    """
-
-    def member(kind: Any, name: str = BACKBONE, **settings: int) -> Any:
-        return kind.from_pretrained(name, dtype=dtype, **settings).to(DEVICE)
-
-    readers = [member(AutoModelForQuestionAnswering) for _ in range(2)]
-    small = [member(AutoModelForQuestionAnswering, SMALL)]
-    rerankers = [member(AutoModel, num_hidden_layers=4) for _ in range(2)]
-    tokenizer, pieces = map(AutoTokenizer.from_pretrained, (BACKBONE, SMALL))
+def in_torch(member: str, dtype: torch.dtype = torch.float32) -> Network:
+    model = load(member, dtype).to(DEVICE)
 
     @torch.inference_mode()
-    def run(texts: list[str], sentiments: list[str]) -> None:
-        predict(pieces, partial(_mean_logits, small), texts, sentiments)
-        spans = predict(tokenizer, partial(_mean_logits, readers), texts, sentiments)
-        pairs = [
-            (f"{s} {t}", span[:30])
-            for s, t, span in zip(sentiments, texts, spans, strict=True)
-            for _ in range(5)
-        ]
-        for at in range(0, len(pairs), BATCH):
-            batch = tokenizer(pairs[at : at + BATCH], padding=True, return_tensors="pt").to(DEVICE)
-            for reranker in rerankers:
-                reranker(**batch).last_hidden_state[:, 0].cpu()
+    def run(batch: dict[str, Any]) -> Any:
+        inputs = {name: torch.from_numpy(values).to(DEVICE) for name, values in batch.items()}
+        return torch.stack(model(**inputs).to_tuple()).float().cpu().numpy()
 
     return run
 
@@ -89,28 +69,63 @@ def separate(dtype: torch.dtype) -> Predict:
 def export(folder: Path) -> None:
     from onnxruntime.quantization import QuantType, quantize_dynamic
 
-    model, tokenizer = load()
-    sample = tokenizer(["negative"] * 2, ["what a day", "hi"], padding=True, return_tensors="pt")
+    sample = torch.full((2, 9), 9), (torch.arange(9) < torch.tensor([[9], [5]])).long()
     axes = dict.fromkeys(_INPUTS, {0: "batch", 1: "token"})  # noqa: RUF024
-    inputs = tuple(sample[name] for name in _INPUTS)
-    torch.onnx.export(
-        model, inputs, folder / "fp32.onnx", input_names=_INPUTS, dynamic_axes=axes, dynamo=False
-    )
-    quantize_dynamic(folder / "fp32.onnx", folder / "int8.onnx", weight_type=QuantType.QInt8)
+    for member in MEMBERS:
+        exact = folder / "fp32.onnx"
+        torch.onnx.export(
+            load(member), sample, exact, input_names=_INPUTS, dynamic_axes=axes, dynamo=False
+        )
+        quantize_dynamic(exact, folder / f"{member}.onnx", weight_type=QuantType.QInt8)
+
+
+def in_int8(member: str, folder: Path) -> Network:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()  # an idle session's threads must not slow the next
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    return partial(onnxruntime.InferenceSession(folder / f"{member}.onnx", options).run, None)
+
+
+def plain() -> Predict:
+    return partial(predict, tokenizer(), in_torch("reader"))
 
 
 def tuned(folder: Path) -> Predict:
     """The exported model in int8 on ONNX Runtime, on tweets sorted by length."""
-    import onnxruntime
-
-    session, tokenizer = (
-        onnxruntime.InferenceSession(folder / "int8.onnx"),
-        AutoTokenizer.from_pretrained(BACKBONE),
-    )
+    unsorted = partial(predict, tokenizer(), in_int8("reader", folder))
 
     def run(texts: list[str], sentiments: list[str]) -> list[str]:
         ordered = sorted(zip(texts, sentiments, strict=True), key=lambda row: len(row[0]))
-        return predict(tokenizer, partial(session.run, None), *zip(*ordered, strict=True))
+        return unsorted(*zip(*ordered, strict=True))
+
+    return run
+
+
+def separate(network: Callable[[str], Network]) -> Predict:
+    """The ensemble's shape: two readers and a MiniLM, then two four-layer rerankers on five spans.
+
+    Its extra heads and stackers are left out, which favours this side.
+    """
+    first, second, small = map(network, ("reader", "reader", "small"))
+    rerankers, words, pieces = (
+        [network("reranker") for _ in range(2)],
+        tokenizer(),
+        tokenizer("small"),
+    )
+
+    def run(texts: list[str], sentiments: list[str]) -> None:
+        predict(pieces, small, texts, sentiments)
+        spans = predict(words, lambda batch: np.add(first(batch), second(batch)), texts, sentiments)
+        pairs = [
+            (f"{s} {t}", span[:30])
+            for s, t, span in zip(sentiments, texts, spans, strict=True)
+            for _ in range(5)
+        ]
+        for at in range(0, len(pairs), BATCH):
+            batch = words(pairs[at : at + BATCH], padding=True, return_tensors="np")
+            for reranker in rerankers:
+                reranker({name: batch[name] for name in _INPUTS})
 
     return run
 

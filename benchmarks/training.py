@@ -25,7 +25,7 @@ def rate(stamps: Sequence[float]) -> float:
 
 
 def stock_rate(tweets: Sequence[Tweet], bf16: bool, device: torch.device) -> float:
-    model, tokenizer = stock.load()
+    model, tokenizer = stock.load(), stock.tokenizer()
     optimizer = torch.optim.AdamW(model.to(device).train().parameters(), 3e-5, fused=True)
     stamps = []
     for at in range(0, len(tweets), stock.BATCH):
