@@ -13,7 +13,7 @@ from tweetspan.models.layers import boundary_targets, pair_targets
 from tweetspan.models.onnx_adapted import AdaptedEncoder
 from tweetspan.models.onnx_bert import Bert
 from tweetspan.models.reader import Reader, encode
-from tweetspan.models.stackers import Stacker
+from tweetspan.models.stackers import Conv, Stacker
 from tweetspan.recipes import schema
 from tweetspan.spans.pieces import split
 from tweetspan.spans.tokens import Aligner
@@ -114,6 +114,12 @@ def test_a_graph_has_its_encoders_activation(width, quick_gelu):
     [found] = graph.session([output]).run(None, {"states": states.numpy(), "mask": mask})
     errors = {quick: np.abs(found - exact).mean() for quick, exact in wanted.items()}
     assert errors[quick_gelu] < errors[not quick_gelu] / 5
+
+
+@pytest.mark.parametrize("dilation", [1, 4, 32])
+def test_a_stackers_convolution_is_torchs(dilation):
+    layer, states = Conv(3, 5, dilation), torch.randn(2, 9, 3)
+    torch.testing.assert_close(layer(states, torch.ones(2, 9)), layer.conv(states.mT).mT)
 
 
 def test_an_adversarial_nudge_raises_the_loss_and_leaves_no_gradient_behind(backbones):

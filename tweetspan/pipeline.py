@@ -33,7 +33,7 @@ from tweetspan.types import (
 )
 
 _CHUNK = 1024  # texts in memory at once
-_HANDFUL = 3500  # characters: about one batch of a small reader
+_HANDFUL = 2000  # characters: within one batch of a small reader
 _FIXED = 10  # what any text costs, in characters
 _PASSAGES = 6  # of a long text, those with most of the sentiment are searched for the span
 

@@ -18,7 +18,7 @@ from tweetspan.spans.evidence import Reading
 from tweetspan.spans.tokens import Aligner
 from tweetspan.types import SENTIMENTS
 
-_TOKENS = 1024  # a batch whose activations stay in the CPU's cache
+_TOKENS = 640  # a batch whose activations stay in the CPU's cache
 
 
 def supports(settings: schema.Reader, config: dict[str, Any]) -> bool:

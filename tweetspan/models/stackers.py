@@ -4,6 +4,7 @@ from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from tweetspan.models.inputs import CHARACTERS
 from tweetspan.models.layers import Bidirectional, boundary_loss, boundary_targets, head, only
@@ -19,8 +20,11 @@ class Conv(nn.Module):
         self.conv = nn.Conv1d(inputs, outputs, 3, padding=dilation, dilation=dilation)
 
     def forward(self, states: Tensor, mask: Tensor) -> Tensor:
-        convolved: Tensor = self.conv((states * mask[..., None]).mT)
-        return convolved.mT
+        # As one product: a CPU's convolution compiles, and keeps, a kernel for each new shape.
+        [gap], length = self.conv.dilation, mask.shape[1]
+        padded = F.pad(states * mask[..., None], (0, 0, gap, gap))
+        taps = torch.cat([padded[:, at : at + length] for at in (0, gap, 2 * gap)], -1)
+        return F.linear(taps, self.conv.weight.mT.flatten(1), self.conv.bias)
 
 
 class Norm(nn.Module):
