@@ -2,17 +2,22 @@
 
 import json
 import os
+import resource
 import sys
+from contextlib import ExitStack
 from functools import partial
+from itertools import product
 from pathlib import Path
 from statistics import median
+from subprocess import PIPE, Popen
 
 from measure import charged, process, seconds, table
 
 import tweetspan
 from tweetspan.files import home
 
-TWEETS, ALONE = {"cpu": 256, "cuda": 1280}, 21
+TWEETS, ALONE = {"cpu": 256, "cuda": 1024}, 21
+ROUNDS, _WARM = 9, 8
 WAYS = {
     "plain": "(a) RoBERTa-base, stock fp32",
     "tuned": "(b) The same in int8 on ONNX Runtime, sorted",
@@ -44,27 +49,42 @@ def one(data: Path, way: str, count: int) -> None:
             "bf16": lambda: stock.separate(partial(stock.in_torch, dtype=torch.bfloat16)),
             "int8": lambda: stock.separate(partial(stock.in_int8, folder=home.home())),
         }[way]()
-    texts, sentiments = map(
-        list, zip(*((t.text, t.sentiment) for t in charged(data / "valid.csv")), strict=True)
-    )
-    predict(texts[-8:], sentiments[-8:])
-    bulk = seconds(predict, texts[:count], sentiments[:count])
-    alone = [
-        seconds(predict, [texts[row]], [sentiments[row]]) for row in range(count, count + ALONE)
-    ]
-    print(json.dumps([count / bulk, 1000 * median(alone)]))
+    tweets = charged(data / "train.csv")
+
+    def timed(rows: range) -> float:
+        asked = [tweets[row].text for row in rows], [tweets[row].sentiment for row in rows]
+        return seconds(predict, *asked)
+
+    print("ready", flush=True)
+    for turn in map(int, sys.stdin):
+        rows = range(turn * (_WARM + count + ALONE), len(tweets))
+        timed(rows[:_WARM])
+        bulk = timed(rows[_WARM:][:count])
+        alone = [timed(range(row, row + 1)) for row in rows[_WARM + count :][:ALONE]]
+        memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+        print(json.dumps([count / bulk, 1000 * median(alone), memory]), flush=True)
+
+
+def in_turns(data: Path, ways: list[str], count: int, rounds: int) -> dict[str, list[float]]:
+    """Each way's medians. Taking turns, they meet a slow spell of the machine alike."""
+    with ExitStack() as stack:
+        workers, tries = {}, {way: [] for way in ways}
+        for way in ways:
+            line = [sys.executable, __file__, data, way, str(count)]
+            workers[way] = stack.enter_context(Popen(line, stdin=PIPE, stdout=PIPE, text=True))
+            assert workers[way].stdout.readline() == "ready\n", way
+        for turn, (way, worker) in product(range(rounds), workers.items()):
+            print(turn, file=worker.stdin, flush=True)
+            tries[way].append(json.loads(worker.stdout.readline()))
+    return {way: [median(x) for x in zip(*runs, strict=True)] for way, runs in tries.items()}
 
 
 def main(data: Path) -> None:
     device = process(__file__, data, "export", 0)[2].split()[-1]
-    ways = [way for way in WAYS if way != "cuda" or device == "cuda"]
     os.sync()  # or writing the export would slow what comes next
-    # The quick ways take turns, three times, so that a slow spell of the machine hits them alike.
-    tries: dict[str, list[tuple[float, ...]]] = {way: [] for way in ways}
-    for way in [*ways, *2 * ["plain", "tuned", "fast"]]:
-        _, memory, output = process(__file__, data, way, TWEETS[device])
-        tries[way].append((*json.loads(output), memory))
-    found = {way: [median(x) for x in zip(*runs, strict=True)] for way, runs in tries.items()}
+    quick = ["plain", "tuned", "fast", *["cuda"] * (device == "cuda")]
+    found = in_turns(data, quick, TWEETS[device], ROUNDS)
+    found |= in_turns(data, ["ensemble", "float32", "bf16", "int8"], TWEETS[device], 1)
     rows = (
         [WAYS[w], f"{r:,.1f}", f"{ms:,.1f} ms", f"{mb:,.0f} MB"] for w, (r, ms, mb) in found.items()
     )
