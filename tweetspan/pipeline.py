@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -110,9 +111,12 @@ class Model:
             for t, s in zip(checked, given, strict=True)
         ]
         distinct = list(dict.fromkeys(asked))
+        decoding = Lock()  # two threads in small NumPy calls spend their time passing the GIL
 
         def answers(chunk: list[tuple[str, Sentiment | None]]) -> list[Prediction]:
-            return [self.conclude(w, answer) for w in self.propose(self.gather(chunk), answer)]
+            works = self.gather(chunk)
+            with decoding:
+                return [self.conclude(work, answer) for work in self.propose(works, answer)]
 
         sizes = [len(text) + _FIXED for text, _ in distinct]
         budget, pool = (_HANDFUL, self.pool) if self.pool else (_CHUNK * 100, None)

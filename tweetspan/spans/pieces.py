@@ -117,7 +117,7 @@ def split(text: str) -> Pieces:
     """Only a blank text has no pieces."""
     forms, starts, ends, shapes = [], [], [], []
     previous_end = -1
-    for match in _PIECE.finditer(text):
+    for match in _PIECE.finditer(text, concurrent=False):  # or each match gives up the GIL
         form, case = _read(match[0])
         if form:
             start, end = match.span()
