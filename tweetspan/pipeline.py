@@ -296,7 +296,7 @@ def load(
     parts = {entry: backends.load(stored.part(folder, entry), device) for entry in used}
     loaded = replace(assemble(manifest, stage, parts, stored.seen(folder), device), folder=folder)
     light = all(getattr(part, "one_core", False) for part in parts.values())
-    return replace(loaded, pool=thread_pool() if light else None)
+    return replace(loaded, pool=thread_pool(spare=1) if light else None)
 
 
 def assemble(

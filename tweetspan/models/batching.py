@@ -28,9 +28,11 @@ def present(rows: Sequence[Any]) -> NDArray[np.bool_]:
     return np.arange(lengths.max()) < lengths[:, None]
 
 
-def thread_pool() -> Executor:
-    threads = os.environ.get("OMP_NUM_THREADS", "")  # as torch obeys it
-    return ThreadPoolExecutor(int(threads) or 1 if threads.isdecimal() else os.cpu_count())
+def thread_pool(spare: int = 0) -> Executor:
+    """A spare thread keeps a core busy while another waits for the GIL."""
+    limit = os.environ.get("OMP_NUM_THREADS", "")  # as torch obeys it
+    threads = int(limit) if limit.isdecimal() else (os.cpu_count() or 1) + spare
+    return ThreadPoolExecutor(threads or 1)
 
 
 def in_batches(
