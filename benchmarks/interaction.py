@@ -72,7 +72,7 @@ def while_training(data: Path, action: Action) -> Sequence[float]:
 
 
 def main(data: Path) -> None:
-    opened = first_answer()
+    opened = [first_answer() for _ in range(5)]
     tweets = [t for name in ("train.csv", "valid.csv") for t in labelled.read(data / name).tweets]
     rows = ([t.text, t.text[slice(*t.span)], t.sentiment] for t in islice(cycle(tweets), ROWS))
     content = exports.to_bytes("jsonl", ["text", "selected_text", "sentiment"], rows)
@@ -133,7 +133,10 @@ def main(data: Path) -> None:
         name: timed("app.py" if page == "app" else f"pages/{page}.py", query, action)
         for name, (page, query, action) in cases.items()
     }
-    print(f"The first answer shows {opened:.1f} s after a freshly started app is opened.\n")
+    print(
+        f"The first answer shows {median(opened):.1f} s after a freshly started app is opened "
+        f"({min(opened):.1f} to {max(opened):.1f} s over {len(opened)} starts).\n"
+    )
     print(
         table(
             ["", "First opening", "Warm"],
