@@ -87,6 +87,14 @@ def test_tokens_spell_their_piece(aligner):
     assert [word.replace("Ġ", "").replace("#", "") for word in spelt] == ["lovely", "gardens"]
 
 
+@pytest.mark.parametrize("limit", ["enable_padding", "enable_truncation"])
+def test_a_tokenizers_own_limits_are_dropped(limit):
+    tokenizer, pieces = make_tokenizer("wordpiece"), split("unbelievably disappointing")
+    wanted = Aligner(tokenizer).tokens(pieces)
+    getattr(tokenizer, limit)(**({"length": 30} if "padding" in limit else {"max_length": 3}))
+    assert Aligner(tokenizer).tokens(pieces) == wanted
+
+
 def test_every_emoji_reads_as_words():
     forms = (form for symbol in emoji.EMOJI_DATA for form in split(symbol).forms)
     assert [form for form in forms if not regex.search(r"[a-z]|^@$", form)] == []

@@ -40,7 +40,9 @@ def pretrained(folder: Path, dtype: torch.dtype, device: torch.device) -> PreTra
 def classifier(folder: Path, dtype: torch.dtype) -> tuple[PreTrainedModel, Any]:
     """With its own head, and a tokenizer that pads."""
     model = _read(_transformers().AutoModelForSequenceClassification, folder, dtype)
-    return model, _transformers().AutoTokenizer.from_pretrained(folder, split_special_tokens=True)
+    return model, _transformers().AutoTokenizer.from_pretrained(
+        folder, split_special_tokens=True, trust_remote_code=False
+    )
 
 
 def _read(kind: Any, folder: Path, dtype: torch.dtype) -> PreTrainedModel:

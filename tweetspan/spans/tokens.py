@@ -26,7 +26,8 @@ class Aligner:
     """Safe to share between threads: the tokenizer never changes after construction."""
 
     def __init__(self, tokenizer: Tokenizer, split_punctuation: bool = True) -> None:
-        if not tokenizer.encode_special_tokens:  # or it is set up, and another thread may be in it
+        # One that is set up already is left alone: another thread may be using it.
+        if tokenizer.padding or tokenizer.truncation or not tokenizer.encode_special_tokens:
             tokenizer.no_padding()
             tokenizer.no_truncation()
             tokenizer.encode_special_tokens = True  # "[SEP]" in a tweet is text
