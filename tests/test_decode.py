@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from samples import texts
 
 from tweetspan.recipes.schema import Decoder
-from tweetspan.spans.decode import propose, rank
+from tweetspan.spans.decode import Case, propose, rank
 from tweetspan.spans.evidence import Evidence, Reading, softmax
 from tweetspan.spans.pieces import split
 
@@ -20,7 +20,8 @@ def evidence(text, chances, **heads):
 
 def decode(text, one, answer="words", **settings):
     decoder = Decoder(**settings)
-    return rank(text, propose(text, [one], "negative", answer, decoder, True), decoder.scores, {})
+    [found] = propose([Case(text, [one], "negative")], answer, decoder, True)
+    return rank(text, found, decoder.scores, {})
 
 
 def test_the_likeliest_span_and_the_best_bet_can_differ():
@@ -84,3 +85,32 @@ def test_any_evidence_gives_distinct_ranked_spans(text, answer, seed):
     )
     scores = [c.scores["score"] for c in candidates]
     assert scores == sorted(scores, reverse=True) and sum(scores) <= 1.0001
+
+
+@given(
+    st.lists(
+        st.tuples(texts.filter(str.strip), st.sampled_from([1, 1, 30])), min_size=2, max_size=4
+    ),
+    st.sampled_from(["words", "kaggle"]),
+)
+def test_texts_decode_together_as_they_do_alone(drawn, answer):
+    rng, cases = np.random.default_rng(0), []
+
+    def read(passage):
+        size, characters = len(passage.pieces), len(passage.pieces.text)
+        heads = {"conditional": rng.random((size, size)), "inside": -rng.random(size)}
+        heads["conditional"] = np.triu(heads["conditional"])
+        reading = Reading(rng.normal(0, 3, (3, size, size)), **heads)
+        stacked = {"rnn": softmax(rng.normal(0, 3, (2, characters)))}
+        return Evidence(passage, rng.uniform(0.1, 1), {"reader": reading}, stacked)
+
+    for text, repeats in drawn:
+        text = " ".join([text] * repeats)
+        cases.append(Case(text, [*map(read, split(text).passages()[:3])], "positive"))
+    decoder = Decoder(sources={"span": 2, "conditional": 1, "rnn": 1}, temperature=1e6)
+    for case, together in zip(cases, propose(cases, answer, decoder, True), strict=True):
+        [alone] = propose([case], answer, decoder, True)
+        assert [(p.start, p.end, p.first, p.last) for p in together] == [
+            (p.start, p.end, p.first, p.last) for p in alone
+        ]
+        assert [p.scores for p in together] == [pytest.approx(p.scores) for p in alone]

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -18,7 +19,7 @@ from tweetspan.models import backends
 from tweetspan.models.backends import Question, remembering
 from tweetspan.models.batching import in_batches, thread_pool
 from tweetspan.models.inputs import RerankerInput, StackerInput
-from tweetspan.spans.decode import Proposal, propose, rank
+from tweetspan.spans.decode import Case, Proposal, propose, rank
 from tweetspan.spans.evidence import Evidence, Reading, pool_sentiments, softmax, weigh_passages
 from tweetspan.spans.pieces import Floats, Passage, split, whole
 from tweetspan.types import (
@@ -36,6 +37,7 @@ from tweetspan.types import (
 _CHUNK = 1024  # texts in memory at once
 _HANDFUL = 2000  # characters: within one batch of a small reader
 _FIXED = 10  # what any text costs, in characters
+_DECODED = 64  # tweets at once. The work grows with the square of a text's passages.
 _PASSAGES = 6  # of a long text, those with most of the sentiment are searched for the span
 
 
@@ -213,13 +215,13 @@ class Model:
         decoder = self.tuned.decoder
         if depth > count:
             decoder = decoder.model_copy(update={"candidates": depth})
-        for work in works:
-            if work.evidence:
-                found = propose(
-                    work.text, work.evidence, work.sentiment, answer, decoder, self.manifest.shifted
-                )
-                work.proposals = found[:count]
-                work.missed = [(proposal.start, proposal.end) for proposal in found[count:]]
+        read = [work for work in works if work.evidence]
+        cases = [Case(work.text, work.evidence, work.sentiment) for work in read]
+        decode = partial(propose, answer=answer, settings=decoder, shifted=self.manifest.shifted)
+        sizes = [len(case.evidence) ** 2 for case in cases]
+        for work, found in zip(read, in_batches(cases, sizes, _DECODED, decode), strict=True):
+            work.proposals = found[:count]
+            work.missed = [(proposal.start, proposal.end) for proposal in found[count:]]
         todo = [(proposal, work.sentiment) for work in works for proposal in work.proposals]
         for entry, rerank in self._having("reranker").items():
             name = self.manifest.recipe.rerankers[entry.name].score_name

@@ -7,6 +7,7 @@ import numpy as np
 from tweetspan.pipeline import Model, Work
 from tweetspan.spans import decode
 from tweetspan.spans.pieces import Floats, Passage
+from tweetspan.spans.votes import POOL
 from tweetspan.types import Answer, Sentiment
 
 
@@ -54,11 +55,10 @@ def of(model: Model, text: str, sentiment: Sentiment, answer: Answer) -> Tracks 
 def _blend(model: Model, work: Work, answer: Answer) -> Floats:
     """The decoder's own votes, added up by their first and by their last character."""
     decoder, [evidence] = model.tuned.decoder, work.evidence
-    everything = decoder.model_copy(update={"candidates": decode.POOL * len(decoder.sources)})
+    everything = decoder.model_copy(update={"candidates": POOL * len(decoder.sources)})
     track = np.zeros((2, len(evidence.passage.pieces.text)))
-    for vote in decode.propose(
-        work.text, work.evidence, work.sentiment, answer, everything, model.manifest.shifted
-    ):
+    case = decode.Case(work.text, work.evidence, work.sentiment)
+    for vote in decode.propose([case], answer, everything, model.manifest.shifted)[0]:
         edges = np.array([vote.start, vote.end - 1]) - evidence.passage.offset
         track[[0, 1], edges] += vote.scores["probability"] / evidence.weight
     return track

@@ -24,12 +24,12 @@ class Reading:
     inside: Floats | None = None  # (piece,) log probabilities
     token_sentiment: Floats | None = None  # (piece,) log probabilities of the tweet's sentiment
 
-    def spans(self, sentiment: Sentiment, temperature: float = 1.0) -> Floats:
+    def logits(self, sentiment: Sentiment) -> Floats:
+        return np.asarray(self.pairs[SENTIMENTS.index(sentiment)])
+
+    def spans(self, sentiment: Sentiment) -> Floats:
         """(first piece, last piece) probabilities."""
-        logits = self.pairs[SENTIMENTS.index(sentiment)]
-        return softmax((logits / temperature + _backwards(len(logits))).ravel()).reshape(
-            logits.shape
-        )
+        return span_probabilities(self.logits(sentiment))
 
     def tracks(self, pieces: Pieces, sentiment: Sentiment) -> Floats:
         """(start and end, character): each character takes its piece's probability."""
@@ -61,6 +61,12 @@ def softmax(logits: Floats) -> Floats:
     return odds / odds.sum(-1, keepdims=True)
 
 
+def span_probabilities(logits: Floats) -> Floats:
+    """(..., first piece, last piece) in and out."""
+    forwards = logits + _backwards(logits.shape[-1])
+    return softmax(forwards.reshape(*logits.shape[:-2], -1)).reshape(logits.shape)
+
+
 def pool_sentiments(passages: Floats) -> Floats:
     """A text's sentiment from its passages' (passage, sentiment): those with feeling decide."""
     weights = (1.001 - passages[:, SENTIMENTS.index("neutral")]) ** _FOCUS
@@ -72,12 +78,13 @@ def weigh_passages(passages: Floats, sentiment: Sentiment) -> Floats:
     return weights / weights.sum()
 
 
-def top_pairs(table: Floats, count: int) -> tuple[Ints, Ints, Floats]:
-    """The row, column and value of a table's largest cells, leaving out zeros."""
-    flat = table.ravel()
-    top = np.argpartition(flat, -min(count, len(flat)))[-count:]
-    top = top[flat[top] > 0]
-    return top // table.shape[1], top % table.shape[1], flat[top]
+def top_pairs(tables: Floats, count: int) -> tuple[Ints, Ints, Ints, Floats]:
+    """The table, row, column and value of each table's largest cells, leaving out zeros."""
+    flat = tables.reshape(len(tables), -1)
+    top = np.argpartition(flat, -min(count, flat.shape[1]))[:, -count:]
+    values = np.take_along_axis(flat, top, 1)
+    table, _ = kept = np.nonzero(values)
+    return table, *np.divmod(top[kept], tables.shape[2]), values[kept]
 
 
 @cache

@@ -16,17 +16,21 @@ def jaccard(a: str, b: str) -> float:
 
 
 def overlaps(text: str, starts: Ints, ends: Ints) -> Floats:
-    """`jaccard` between every two spans of a text, but a repeated word counts each time."""
+    """`jaccard` between every two spans of a text, but a repeated word counts each time.
+
+    (..., span) in, and (..., span, span) out.
+    """
     space = np.concatenate(([True], spaces(text), [True]))  # space[i + 1] is character i's
     word = (space[:-1] & ~space[1:]).cumsum()
-    first, last = word[starts], word[ends - 1]
     # A word cut short is another word, so two spans share it only if they cut it alike.
-    cut_start, cut_end = starts * ~space[starts], ends * ~space[ends + 1]
-    low, high = np.maximum(first[:, None], first), np.minimum(last[:, None], last)
+    cuts = starts * ~space[starts], ends * ~space[ends + 1]
+    edges = np.array([word[starts], word[ends - 1], *cuts], np.int32)
+    first, last, cut_start, cut_end = edges[..., None, :]
+    low, high = np.maximum(first.mT, first), np.minimum(last.mT, last)
     at_low, at_high = cut_start * (first == low), cut_end * (last == high)
-    shared = np.maximum(high - low + 1 - (at_low != at_low.T) - (at_high != at_high.T), 0)
+    shared = np.maximum(high - low + 1 - (at_low != at_low.mT) - (at_high != at_high.mT), 0)
     size = last - first + 1
-    return shared / (size[:, None] + size - shared)
+    return np.asarray(shared / (size.mT + size - shared))
 
 
 @dataclass(frozen=True, slots=True)

@@ -97,7 +97,7 @@ class Teacher:
                 assert reading.sentiment is not None
                 result["sentiment"][row] = softmax(reading.sentiment)
                 for index, name in enumerate(SENTIMENTS):
-                    first, last, chance = top_pairs(reading.spans(name), _SPANS)
+                    _, first, last, chance = top_pairs(reading.spans(name)[None], _SPANS)
                     at = row, index, slice(len(chance))
                     result["first"][at], result["last"][at] = first, last
                     result["chance"][at] = chance / chance.sum()

@@ -6,10 +6,10 @@ import numpy as np
 
 from tweetspan.files.stored import Calibration, Tuned
 from tweetspan.recipes import schema
-from tweetspan.spans.decode import POOL
 from tweetspan.spans.evidence import softmax
 from tweetspan.spans.metrics import jaccard
 from tweetspan.spans.pieces import Floats
+from tweetspan.spans.votes import POOL
 from tweetspan.training.workbench import Workbench
 from tweetspan.types import SENTIMENTS, Prediction, Tweet
 
