@@ -127,12 +127,12 @@ def make_tokenizer(kind):
     return tokenizer
 
 
-def make_backbone(kind, folder):
+def make_backbone(kind, folder, width=32):
     import torch
     from transformers import AutoConfig, AutoModel, PreTrainedTokenizerFast
 
     sizes = {
-        "hidden_size": 32,
+        "hidden_size": width,
         "num_hidden_layers": 2,
         "num_attention_heads": 2,
         "intermediate_size": 64,

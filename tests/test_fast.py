@@ -1,6 +1,11 @@
 """The shipped `fast` model, through the Python API."""
 
+import json
+import os
+import platform
 import shutil
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -93,6 +98,27 @@ def test_onnx_runtime_and_torch_agree(fast):
     for one, other in zip(fast.parts[entry](questions), exact, strict=True):
         np.testing.assert_allclose(softmax(one.sentiment), softmax(other.sentiment), atol=0.08)
         np.testing.assert_allclose(one.spans("positive"), other.spans("positive"), atol=0.08)
+
+
+LOGITS = """
+import sys, numpy, tweetspan
+works = tweetspan.load().gather([(text, "positive") for text in sys.argv[1:]])
+pairs = [r.pairs.ravel() for work in works for r in work.evidence[0].readings.values()]
+print(numpy.concatenate(pairs).tolist())
+"""
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="emulates x86 with this Python")
+@pytest.mark.skipif(not shutil.which("qemu-x86_64"), reason="needs qemu-user")
+@pytest.mark.parametrize("cpu", ["Haswell", "Nehalem"])  # AVX2's byte products overflow; no AVX
+def test_an_older_cpu_gives_the_same_logits(cpu):
+    line = [sys.executable, "-c", LOGITS, *(tweet.text for tweet in make_tweets(16))]
+    emulator, environment = ["qemu-x86_64", "-cpu", cpu], os.environ | {"OPENBLAS_CORETYPE": cpu}
+    here, there = (
+        np.array(json.loads(subprocess.check_output([*first, *line], env=environment)))
+        for first in ([], emulator)
+    )
+    assert np.abs(here - there).mean() < 0.03  # overflow makes it about 0.1
 
 
 @pytest.mark.parametrize(

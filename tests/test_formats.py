@@ -5,10 +5,10 @@ import shutil
 from pathlib import Path
 
 import pytest
-from samples import make_tweets, train
+from samples import make_backbone, make_tweets, train
 
 from tweetspan import TweetspanError, load
-from tweetspan.files import stored
+from tweetspan.files import stored, weights
 
 OLD = sorted(Path(__file__).parent.glob("format*/*.json"))
 
@@ -28,6 +28,25 @@ def test_adapters_that_were_stored_without_a_tokenizer_use_their_backbones(backb
     assert list(run.glob(f"model/*/{stored.TOKENIZER}")) and not list(old.glob("*/tok*"))
     texts = [tweet.text for tweet in make_tweets(20, seed=1)]
     assert load(old).predict(texts) == load(run).predict(texts)
+
+
+def test_a_part_has_steps_if_it_had_enough_texts_and_opens_without_them(tmp_path):
+    """Format 1 had none. Its matrices were rounded as they stood."""
+    backbone = make_backbone("bert", tmp_path / "backbone", 64)
+    settings = "data.max_rows=0", "data.folds=1", "fit.epochs=2"
+    few, many = (train("fast", backbone, make_tweets(n), *settings) / "model" for n in (100, 700))
+    for folder, count in (few, 0), (many, 10):
+        names = weights.load(stored.first_reader(folder) / stored.WEIGHTS)
+        assert sum(name.endswith(weights.STEPS) for name in names) == count
+
+    old = shutil.copytree(many, tmp_path / "old")
+    part = stored.first_reader(old)
+    weights.save(part / stored.WEIGHTS, weights.load_float(part / stored.WEIGHTS))
+    record = json.loads((part / stored.PART).read_bytes())
+    (part / stored.PART).write_text(json.dumps(record | {"format": 1}))
+    texts = [tweet.text for tweet in make_tweets(20, seed=1)]
+    assert record["format"] == 2
+    assert load(old).detect(texts) == pytest.approx(load(many).detect(texts), abs=0.02)
 
 
 def test_a_newer_format_is_refused(tmp_path):

@@ -8,7 +8,7 @@ from samples import make_tweets, train
 import tweetspan
 from tweetspan.evaluation import evaluate
 from tweetspan.files import weights
-from tweetspan.models import encoders, inputs
+from tweetspan.models import encoders, inputs, steps
 from tweetspan.models.layers import boundary_targets, pair_targets
 from tweetspan.models.onnx_adapted import AdaptedEncoder
 from tweetspan.models.onnx_bert import Bert
@@ -114,6 +114,29 @@ def test_a_graph_has_its_encoders_activation(width, quick_gelu):
     [found] = graph.session([output]).run(None, {"states": states.numpy(), "mask": mask})
     errors = {quick: np.abs(found - exact).mean() for quick, exact in wanted.items()}
     assert errors[quick_gelu] < errors[not quick_gelu] / 5
+
+
+def test_measured_steps_keep_the_quiet_channels_beside_a_loud_one():
+    torch.manual_seed(0)
+    config = {"model_type": "bert", "hidden_size": 64, "intermediate_size": 64, "vocab_size": 9}
+    encoder = encoders.blank(config | {"num_hidden_layers": 1, "num_attention_heads": 2}).eval()
+    for layer in encoder.encoder.modules():
+        if isinstance(layer, torch.nn.Linear):
+            layer.weight.data.normal_(0, 0.1)[:, 0] /= 50
+            layer.bias.data.normal_()
+    encoder.encoder.layer[0].attention.output.LayerNorm.bias.data[0] = 100
+    whole, states = torch.nn.ModuleDict({"encoder": encoder}), torch.randn(41, 9, 64)
+    measured = steps.measure(whole, lambda: encoder.requires_grad_(False).encoder(states[1:]))
+    arrays = {name: values.numpy() for name, values in whole.state_dict().items()}
+    wanted, errors = encoder.encoder(states[:1]).last_hidden_state[0].numpy(), []
+    for stored in map(weights.quantised, (arrays, arrays | measured)):
+        graph = Bert(stored, encoder.config.to_dict())
+        output = graph.layer(graph.input("states", np.float32, "token", 64), 0)
+        given = {"states": states[0].numpy(), "mask": np.ones((1, 9), bool)}
+        errors.append(np.abs(graph.session([output]).run(None, given)[0] - wanted).mean())
+        for name, values in arrays.items():
+            np.testing.assert_allclose(weights.as_float(stored, name), values, atol=0.01)
+    assert len(measured) == 5 and errors[1] < errors[0] / 2
 
 
 @pytest.mark.parametrize("dilation", [1, 4, 32])

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from tweetspan.pipeline import Model, load
 
 __all__ = ["Candidate", "Model", "Prediction", "TweetspanError", "load"]
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 
 def __getattr__(name: str) -> Any:

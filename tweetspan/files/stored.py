@@ -50,6 +50,7 @@ class Record(BaseModel):
 class Part(Record):
     """One trained network."""
 
+    format: int = 2  # docs/models.md says what it added
     reader: schema.Reader | None = None
     stacker: schema.Stacker | None = None
     reranker: schema.Reranker | None = None

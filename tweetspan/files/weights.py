@@ -1,4 +1,8 @@
-"""Weights on disk: safetensors, with each large matrix as int8 and one scale a row."""
+"""Weights on disk: safetensors, with each large matrix as int8 and one scale a row.
+
+A matrix may come with `STEPS`, the size of an int8 level for each of its inputs. Its columns are
+then stored times those, so that it multiplies the levels as they are.
+"""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -13,8 +17,8 @@ from tweetspan.errors import TweetspanError, first_line
 
 Weights = dict[str, NDArray[Any]]
 
-SCALE = ":scale"
-_SMALL = 4096  # numbers; below this, int8 saves nothing worth its error
+SCALE, STEPS = ":scale", ":steps"
+LARGE = 4096  # numbers; below this, int8 saves nothing worth its error
 
 
 def save(path: Path, weights: Mapping[str, NDArray[Any]]) -> None:
@@ -24,8 +28,9 @@ def save(path: Path, weights: Mapping[str, NDArray[Any]]) -> None:
 def quantised(weights: Mapping[str, NDArray[Any]]) -> Weights:
     stored: Weights = {}
     for name, values in weights.items():
-        if values.ndim > 1 and values.size >= _SMALL and values.dtype.kind == "f":
-            stored[name], stored[name + SCALE] = to_int8(values)
+        if values.ndim > 1 and values.size >= LARGE and values.dtype.kind == "f":
+            steps = weights.get(name + STEPS, 1)
+            stored[name], stored[name + SCALE] = to_int8(values * steps)
         else:
             stored[name] = values
     return stored
@@ -47,9 +52,12 @@ def load(path: Path) -> Weights:
 
 
 def as_float(stored: Weights, name: str) -> NDArray[Any]:
-    return stored[name] * stored[name + SCALE] if name + SCALE in stored else stored[name]
+    if name + SCALE not in stored:
+        return stored[name]
+    values: NDArray[Any] = stored[name] * stored[name + SCALE]
+    return values / stored[name + STEPS] if name + STEPS in stored else values
 
 
 def load_float(path: Path) -> Weights:
     stored = load(path)
-    return {name: as_float(stored, name) for name in stored if not name.endswith(SCALE)}
+    return {name: as_float(stored, name) for name in stored if not name.endswith((SCALE, STEPS))}

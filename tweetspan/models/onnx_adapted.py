@@ -143,8 +143,8 @@ class _AdaptedBert(Bert):
         super().__init__(stored, config)
         self._quiet = np.isin(range(config["hidden_size"]), loud, invert=True).astype(np.float32)
 
-    def normed(self, states: str) -> Levels:
-        return self.quantise(self.op("Mul", states, self._quiet))._replace(states=states)
+    def normed(self, states: str, name: str) -> Levels:
+        return self.quantise(self.op("Mul", states, self._quiet), name)._replace(states=states)
 
     def product(self, given: Levels, name: str) -> str:
         outputs, inputs = self.weights[f"{name}.weight"].shape

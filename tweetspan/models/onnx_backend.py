@@ -50,7 +50,8 @@ def _open(arrays: weights.Weights, config: dict[str, Any]) -> onnxruntime.Infere
     for name in "sentiment.hidden", "sentiment.out":  # a row a text: too few to quantise
         pooled = op("Gelu", pooled) if name == "sentiment.out" else pooled
         pooled = op("Gemm", pooled, graph.floats(f"{name}.weight").T, arrays[f"{name}.bias"])
-    hidden = graph.activated(graph.quantise(states), "pairs.scores.hidden")
+    name = "pairs.scores.hidden"
+    hidden = graph.activated(graph.quantise(states, name), name)
     return graph.session([graph.padded(graph.linear(hidden, "pairs.scores.out")), pooled])
 
 

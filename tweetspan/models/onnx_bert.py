@@ -1,7 +1,8 @@
 """A BERT or RoBERTa encoder as an int8 ONNX graph. It mirrors the torch module, as tests check.
 
-Activations are quantised with a scale for each token, so an answer never depends on the rest of its
-batch. States are (token, width), with a batch's texts end to end: only attention sees padding.
+Activations are quantised by stored steps, or else by one for each token, so an answer never depends
+on the rest of its batch. States are (token, width), with a batch's texts end to end: only attention
+sees padding.
 """
 
 from typing import Any, NamedTuple
@@ -25,7 +26,7 @@ class Levels(NamedTuple):
 
     states: str
     levels: str
-    step: str  # (token, 1)
+    step: str | None  # (token, 1), unless the steps are stored
     zero: int
 
 
@@ -63,7 +64,8 @@ class Bert(Graph):
         return self._norm(self.op("Add", words, places), prefix)
 
     def layer(self, states: str, index: int) -> str:
-        given, name = self.normed(states), f"{LAYER}{index}"
+        name = f"{LAYER}{index}"
+        given = self.normed(states, f"{name}.attention.self.query")
         views = (
             self.linear(given, f"{name}.attention.self.query"),
             self.product(given, f"{name}.attention.self.key"),  # the softmax cancels its bias
@@ -72,23 +74,30 @@ class Bert(Graph):
         heads = dict.fromkeys(("q_num_heads", "kv_num_heads"), self.config["num_attention_heads"])
         heard = self.op("Attention", *map(self.padded, views), self._blind, **heads)
         heard = self.packed(heard, self.config["hidden_size"])
-        mixed = self._residual(self.quantise(heard), states, f"{name}.attention.output")
+        given = self.quantise(heard, f"{name}.attention.output.dense")
+        mixed = self._residual(given, states, f"{name}.attention.output")
+        given = self.normed(mixed, f"{name}.intermediate.dense")
         if self.config["hidden_act"] == "quick_gelu":
-            wide = self._quickly_activated(self.normed(mixed), name)
+            wide = self._quickly_activated(given, name)
         else:
-            wide = self.activated(self.normed(mixed), f"{name}.intermediate.dense")
+            wide = self.activated(given, f"{name}.intermediate.dense")
         return self._residual(wide, mixed, f"{name}.output")
 
     def floats(self, name: str) -> Any:
         return weights.as_float(self.weights, name)
 
-    def quantise(self, states: str) -> Levels:
+    def quantise(self, states: str, name: str) -> Levels:
+        """For the linear layer of this name."""
+        if (steps := self.weights.get(f"{name}.weight{weights.STEPS}")) is not None:
+            scaled = self.op("Mul", states, 1 / steps)
+            levels = self.op("QuantizeLinear", scaled, np.float32(1), np.uint8(128))
+            return Levels(states, levels, None, 128)
         peak = self.op("ReduceMax", self.op("Abs", states), [-1])
         return self._levels(states, peak, 1e-9, 128)
 
-    def normed(self, states: str) -> Levels:
+    def normed(self, states: str, name: str) -> Levels:
         """Quantise what comes out of a layer norm."""
-        return self.quantise(states)
+        return self.quantise(states, name)
 
     def activated(self, given: Levels, name: str) -> Levels:
         """A linear layer and a GELU."""
@@ -112,14 +121,21 @@ class Bert(Graph):
         return self._levels(states, peak, -least / _GELU_ZERO, _GELU_ZERO)
 
     def linear(self, given: Levels, name: str) -> str:
-        return self.op("Add", self.product(given, name), self.weights[f"{name}.bias"])
+        bias = self.weights[f"{name}.bias"]
+        if given.step:
+            return self.op("Add", self.product(given, name), bias)
+        return self._integers(given, name, bias)
 
     def product(self, given: Levels, name: str) -> str:
-        matrix = self.weights[f"{name}.weight"].T
-        if (scale := self.weights.get(f"{name}.weight{weights.SCALE}")) is None:
-            return self.op("MatMul", given.states, matrix)
-        operands = given.levels, matrix, np.float32(1), scale[:, 0], np.uint8(given.zero)
-        return self.op("Mul", self.op("MatMulIntegerToFloat", *operands), given.step)
+        if f"{name}.weight{weights.SCALE}" not in self.weights:
+            return self.op("MatMul", given.states, self.weights[f"{name}.weight"].T)
+        product = self._integers(given, name)
+        return self.op("Mul", product, given.step) if given.step else product
+
+    def _integers(self, given: Levels, name: str, bias: Any = "") -> str:
+        matrix, scale = (self.weights[f"{name}.weight{part}"] for part in ("", weights.SCALE))
+        operands = given.levels, matrix.T, np.float32(1), scale[:, 0], np.uint8(given.zero)
+        return self.op("MatMulIntegerToFloat", *operands, "", bias)
 
     def _levels(self, states: str, peak: str, least: float, zero: int) -> Levels:
         step = self.op("Clip", self.op("Div", peak, np.float32(255 - zero)), np.float32(least))

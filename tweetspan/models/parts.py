@@ -87,7 +87,13 @@ class Backbone:
             module.load_state_dict(heads, strict=False)
 
 
-def save(folder: Path, module: nn.Module, part: stored.Part, backbone: Backbone | None) -> None:
+def save(
+    folder: Path,
+    module: nn.Module,
+    part: stored.Part,
+    backbone: Backbone | None,
+    steps: weights.Weights,
+) -> None:
     """Adapters for a hub backbone are stored alone. Anything else is stored whole."""
     folder.mkdir()
     state = module.state_dict()
@@ -103,7 +109,7 @@ def save(folder: Path, module: nn.Module, part: stored.Part, backbone: Backbone 
     arrays = {
         name: (v.float() if v.is_floating_point() else v).cpu().numpy() for name, v in state.items()
     }
-    weights.save(folder / stored.WEIGHTS, arrays)
+    weights.save(folder / stored.WEIGHTS, arrays | steps)
     (folder / stored.PART).write_text(part.to_json(), encoding="utf-8")
 
 

@@ -4,6 +4,7 @@ stage is never repeated, by this run or any other, and an interrupted one carrie
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from torch import nn
 from tweetspan.files import hashes, home, stored, weights
 from tweetspan.files.atomic import replacing
 from tweetspan.files.hashes import Hashes
-from tweetspan.models import encoders, parts, torch_backend
+from tweetspan.models import encoders, onnx_backend, parts, steps, torch_backend
 from tweetspan.models.backends import Question, Read
 from tweetspan.models.parts import Backbone
 from tweetspan.models.reader import Reader
@@ -81,6 +82,7 @@ class Stage:
         seen: Sequence[Hashes],
         device: torch.device,
         report: Report,
+        measure: Callable[[], weights.Weights] = dict,
     ) -> None:
         checkpoint = self.folder / "checkpoint.safetensors"
         seconds = fit(module, rows, settings, checkpoint, device, report)
@@ -91,7 +93,7 @@ class Stage:
                 update={"seconds": round(seconds, 1), "examples": len(rows.lengths)}
             )
             with replacing(self.part) as scratch:
-                parts.save(scratch, module, part, backbone)
+                parts.save(scratch, module, part, backbone, measure())
             checkpoint.unlink()
 
 
@@ -167,7 +169,8 @@ class ReaderJob:
                 report(step)
 
             part = stored.Part(reader=settings)
-            stage.train(reader, rows, fitting, part, backbone, seen, device, watch)
+            measure = partial(_steps, reader, read, lessons)
+            stage.train(reader, rows, fitting, part, backbone, seen, device, watch, measure)
 
     def _jaccard(self, read: Read) -> float:
         """Of the span head's likeliest span, against the span that was meant."""
@@ -179,6 +182,15 @@ class ReaderJob:
             best = divmod(int(reading.spans(row.sentiment).argmax()), len(row.pieces))
             scores.append(jaccard(row.pieces.excerpt(*best), row.pieces.excerpt(*row.span)))
         return float(np.mean(scores))
+
+
+def _steps(reader: Reader, read: Read, lessons: Sequence[examples.Lesson]) -> weights.Weights:
+    stride = len(lessons) // steps.TEXTS
+    if not (stride and onnx_backend.supports(reader.settings, reader.encoder.config.to_dict())):
+        return {}
+    return steps.measure(
+        reader, lambda: read([Question(r.pieces, None) for r in lessons[::stride]])
+    )
 
 
 Jobs = dict[stored.Entry, ReaderJob]
