@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from unittest.mock import patch
 
 import pandas as pd
 
 import tweetspan
+from tweetspan.files import stored
+from tweetspan.models import devices, onnx_adapted, torch_backend
 from tweetspan.pipeline import Model
 from tweetspan.spans.metrics import jaccard
 from tweetspan.types import Answer, Tweet
@@ -15,6 +18,17 @@ def scores(model: Model, tweets: Sequence[Tweet], answer: Answer = "kaggle") -> 
     found = model.predict([t.text for t in tweets], [t.sentiment for t in tweets], answer=answer)
     pairs = zip(found, tweets, strict=True)
     return pd.Series([jaccard(p.selected_text, t.text[slice(*t.span)]) for p, t in pairs])
+
+
+def quantising(name: str, tweets: Sequence[Tweet]) -> pd.Series:
+    """What int8 on ONNX Runtime changes, row by row, against PyTorch in fp32."""
+    model = tweetspan.load(name, "cpu")
+    with (
+        patch.object(onnx_adapted, "supports", return_value=False),
+        patch.object(devices, "has_bf16", return_value=False),
+    ):
+        floats = {e: torch_backend.load(stored.part(model.folder, e), "cpu") for e in model.parts}
+    return scores(model, tweets) - scores(replace(model, parts=floats, pool=None), tweets)
 
 
 def without(model: Model, *names: str, **changes: object) -> Model:

@@ -6,7 +6,6 @@ DATA is a folder with train.csv, valid.csv, tweeteval_sentiment_val.csv and airl
 """
 
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import ablation
@@ -18,7 +17,6 @@ from studies import BOUNDS, bounds, by_stage, gain, results, study
 import tweetspan
 from tweetspan.files import home, labelled, stored, tables
 from tweetspan.files.labelled import Labelled
-from tweetspan.models import torch_backend
 from tweetspan.types import SENTIMENTS
 
 PAGE = Path(__file__).with_name("results.template.md")
@@ -55,11 +53,7 @@ def main(data: Path, others: list[str]) -> None:
     sets = {"holdout": train.tweets, "valid": valid.tweets}
     tweets = [sets[name][number - 1] for name, number in found["ensemble"].index]
 
-    fast, best = tweetspan.load("fast"), study(valid, "ensemble")
-    floats = {
-        entry: torch_backend.load(stored.part(fast.folder, entry), "cpu") for entry in fast.parts
-    }
-    exact = ablation.scores(replace(fast, parts=floats, pool=None), tweets)
+    best = study(valid, "ensemble")
     print(
         PAGE.read_text(encoding="utf-8").format(
             scores=table(["", "Validation", "Held out", "Against `ensemble`"], scores),
@@ -78,7 +72,7 @@ def main(data: Path, others: list[str]) -> None:
             rows=len(best),
             held=len(tweets) - len(best),
             whole=best.scores["all"][1],
-            quantised=gain(ablation.scores(fast, tweets) - exact),
+            quantised={m: gain(ablation.quantising(m, tweets)) for m in ("ensemble", "fast")},
             airline=recall("fast", data / "airline.csv"),
             recall=recall("fast", data / "tweeteval_sentiment_val.csv"),
         ),

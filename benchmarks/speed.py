@@ -20,6 +20,8 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("sections", nargs="*", help=f"Default: all of {', '.join(SECTIONS)}")
     options = parser.parse_args()
+    for limit in "OMP_NUM_THREADS", "MKL_NUM_THREADS":  # the second would slow only torch's side
+        os.environ.pop(limit, None)
     for section in options.sections or SECTIONS:
         with tempfile.TemporaryDirectory() as os.environ["TWEETSPAN_HOME"]:
             output = process(Path(__file__).with_name(f"{section}.py"), options.data)[2]

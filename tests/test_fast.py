@@ -118,7 +118,7 @@ def test_an_older_cpu_gives_the_same_logits(cpu):
         np.array(json.loads(subprocess.check_output([*first, *line], env=environment)))
         for first in ([], emulator)
     )
-    assert np.abs(here - there).mean() < 0.03  # overflow makes it about 0.1
+    assert np.abs(here - there).mean() < 0.02  # overflow makes it about 0.05
 
 
 @pytest.mark.parametrize(

@@ -64,7 +64,7 @@ def propose(
     starts, ends, passage = starts[lead], ends[lead], votes.passage[lead]
     first, last, text = votes.first[lead], votes.last[lead], owner[passage]
 
-    counts = np.bincount(text)
+    counts = np.bincount(text)  # the spans are in their texts' order: give each text a row
     real = np.arange(counts.max()) < counts[:, None]  # (text, span)
     grid = real.cumsum().reshape(real.shape) - 1
     chances = (probability[grid] * real)[..., None]
@@ -81,11 +81,10 @@ def propose(
     places = np.array([text, starts - origins[text], ends - origins[text], passage, first, last])
     named = np.array(list(scores.values()))
     found: list[list[Proposal]] = [[] for _ in cases]
-    for (row, start, end, at, *pieces), values in zip(
-        places.T[best].tolist(), named.T[best].tolist(), strict=True
-    ):
-        own_scores = dict(zip(scores, values, strict=True))
-        found[row].append(Proposal(start, end, poll.pieces[at], pieces[0], pieces[1], own_scores))
+    for place, values in zip(places.T[best].tolist(), named.T[best].tolist(), strict=True):
+        row, start, end, at, low, high = place
+        by_name = dict(zip(scores, values, strict=True))
+        found[row].append(Proposal(start, end, poll.pieces[at], low, high, by_name))
     return found
 
 
