@@ -29,8 +29,8 @@ def quantised(weights: Mapping[str, NDArray[Any]]) -> Weights:
     stored: Weights = {}
     for name, values in weights.items():
         if values.ndim > 1 and values.size >= LARGE and values.dtype.kind == "f":
-            steps = weights.get(name + STEPS, 1)
-            stored[name], stored[name + SCALE] = to_int8(values * steps)
+            stepped = values * weights[name + STEPS] if name + STEPS in weights else values
+            stored[name], stored[name + SCALE] = to_int8(stepped)
         else:
             stored[name] = values
     return stored
