@@ -11,7 +11,7 @@ from samples import make_tokenizer, make_tweets, texts
 from tweetspan.spans.metrics import bootstrap, jaccard, overlaps
 from tweetspan.spans.pieces import PASSAGE, split
 from tweetspan.spans.shift import looks_shifted, meant, shift
-from tweetspan.spans.tokens import MAX_TOKENS, Aligner
+from tweetspan.spans.tokens import MAX_TOKENS, Aligner, estimate
 from tweetspan.types import Tweet
 
 ALIGNERS = [
@@ -175,3 +175,10 @@ def test_bootstrap_matches_the_normal_interval():
     estimate = bootstrap([0.0, 1.0] * 1250)
     assert (estimate.mean, estimate.rows) == (0.5, 2500)
     assert (estimate.low, estimate.high) == pytest.approx((0.4804, 0.5196), abs=0.002)
+
+
+@given(texts, st.sampled_from([" ", "a", "http", "猫"]))
+def test_no_long_text_is_estimated_as_short(text, filling):
+    """Or a batch of them would outgrow its memory."""
+    long = text + filling * 2000
+    assert estimate(long) > len(long) / 50

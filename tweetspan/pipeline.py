@@ -22,6 +22,7 @@ from tweetspan.models.inputs import RerankerInput, StackerInput
 from tweetspan.spans.decode import Case, Proposal, propose, rank
 from tweetspan.spans.evidence import Evidence, Reading, pool_sentiments, softmax, weigh_passages
 from tweetspan.spans.pieces import Floats, Passage, split, whole
+from tweetspan.spans.tokens import estimate
 from tweetspan.types import (
     ANSWERS,
     SENTIMENTS,
@@ -35,8 +36,7 @@ from tweetspan.types import (
 )
 
 _CHUNK = 1024  # texts in memory at once
-_HANDFUL = 2000  # characters: within one batch of a small reader
-_FIXED = 10  # what any text costs, in characters
+_HANDFUL = 380  # tokens: within one batch of a small reader
 _DECODED = 64  # tweets at once. The work grows with the square of a text's passages.
 _PASSAGES = 6  # of a long text, those with most of the sentiment are searched for the span
 
@@ -120,8 +120,8 @@ class Model:
             with decoding:
                 return [self.conclude(work, answer) for work in self.propose(works, answer)]
 
-        sizes = [len(text) + _FIXED for text, _ in distinct]
-        budget, pool = (_HANDFUL, self.pool) if self.pool else (_CHUNK * 100, None)
+        sizes = [estimate(text) for text, _ in distinct]
+        budget, pool = (_HANDFUL, self.pool) if self.pool else (_CHUNK * 25, None)
         found = dict(zip(distinct, in_batches(distinct, sizes, budget, answers, pool), strict=True))
         return [found[question] for question in asked]
 

@@ -4,6 +4,7 @@ Each piece is tokenized alone, so no token straddles two pieces and a token's ch
 piece's, whatever the tokenizer does to case, accents or bytes.
 """
 
+import re
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -12,6 +13,7 @@ from tokenizers import Tokenizer
 from tweetspan.spans.pieces import Pieces
 
 MAX_TOKENS = 500  # encoders take 512, with the special tokens and the sentiment
+_ABOUT_A_TOKEN = re.compile(r"http\S{0,40}|[A-Za-z]{1,8}|\S|\s{8}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +56,11 @@ class Aligner:
             shapes += [shape] * len(part)
             last.append(len(ids) - 1 if following else 0)
         return Tokens([*ids, self._close], [*shapes, 0], first, last)
+
+
+def estimate(text: str) -> int:
+    """Its tokens, near enough to batch by and far sooner than by counting them."""
+    return len(_ABOUT_A_TOKEN.findall(text)) + 2
 
 
 def _join_punctuation(pieces: Pieces) -> list[str]:
