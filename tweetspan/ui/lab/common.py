@@ -14,7 +14,7 @@ from tweetspan.ui.charts import curves
 
 Epochs = list[dict[str, float]]
 _CURVES = {
-    "accuracy": ("Accuracy", "On the last fifth, which it never trains on."),
+    "accuracy": ("Accuracy", "On the unseen last fifth."),
     "valid_loss": ("Validation loss", "It rises when the model overfits."),
     "train_loss": ("Training loss", "The mean over each epoch."),
 }

@@ -46,8 +46,11 @@ def draw() -> None:
                 st.rerun()
         if started:
             widgets.job_progress(task.job)
-        active = started and task.job.state().status in job.ACTIVE
-        st.fragment(_curves, run_every=0.7 if active else None)(preset, task)
+        status = task.job.state().status if started else None
+        st.fragment(_curves, run_every=0.7 if status in job.ACTIVE else None)(preset, task)
+        if status == "done":  # not in the fragment, whose timer would undo what a click chooses
+            st.success(f"Your model's accuracy is {common.epochs(task)[-1]['accuracy']:.3f}.")
+            st.button("Look inside it", on_click=widgets.choose(step="Inside", lm=task.job.name))
         common.try_this("Train model 5 with two seeds, then model 6. How much of the gap is luck?")
 
 
@@ -56,7 +59,3 @@ def _curves(preset: str, task: Lesson) -> None:
     common.draw_curves(
         {"shipped": common.shipped_epochs(preset)} | ({"yours": yours} if yours else {}), "rung", 2
     )
-    if (task.job.folder / "model").exists():
-        st.success(f"Your model's accuracy is {yours[-1]['accuracy']:.3f}.")
-        if st.button("Look inside it", on_click=widgets.choose(step="Inside", lm=task.job.name)):
-            st.rerun()  # the whole page, and not just this fragment
