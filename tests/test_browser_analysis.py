@@ -142,3 +142,20 @@ def test_two_tabs_at_once_get_what_each_gets_alone(page):
     for link, shown in zip(links, together, strict=True):
         page.goto(link)
         assert page.get_by_test_id("shaded").inner_html() == shown
+
+
+def test_every_save_is_kept(page):
+    page.goto("/errors?row=3")
+    words = labelled.read(datasets.SAMPLE).tweets[2].text.split()
+    span, note = (page.get_by_role("textbox", name=name) for name in ("Corrected span", "Note"))
+    for index, typed in enumerate([words[0], words[1], "not in the tweet", words[2]]):
+        span.fill(typed)
+        note.fill(f"note {index}")
+        page.get_by_role("button", name="Save").click()
+        settle(page)
+        expect(
+            page.get_by_text("Saved." if typed in words else "Copy them exactly")
+        ).to_be_visible()
+    page.reload()
+    expect(span).to_have_value(words[2])
+    expect(note).to_have_value("note 3")

@@ -8,7 +8,7 @@ import streamlit as st
 from tweetspan.analysis import corrections
 from tweetspan.analysis.study import EXACT, KINDS
 from tweetspan.errors import TweetspanError
-from tweetspan.files import labelled, notes
+from tweetspan.files import hashes, labelled, notes
 from tweetspan.types import SENTIMENTS, Tweet
 from tweetspan.ui import highlight, shell, text, widgets
 from tweetspan.ui.focus import ROW, TYPED, Focus
@@ -90,12 +90,13 @@ def panel(focus: Focus) -> None:
 
 def _notes(tweet: Tweet, key: str) -> None:
     saved = notes.read(tweet)
+    key += f"-{hashes.of_values(tweet.text, tweet.sentiment)}"
     with st.form(f"note-{key}"):
         was = tweet.text[slice(*saved.span)] if saved.span else ""
         words = st.text_input(
-            "Corrected span", was, placeholder="The words that were meant"
+            "Corrected span", was, placeholder="The words that were meant", key=f"span-{key}"
         ).strip()
-        note = st.text_input("Note", saved.note)
+        note = st.text_input("Note", saved.note, key=f"remark-{key}")
         if st.form_submit_button("Save"):
             span = labelled.locate(tweet.text, words) if words else None
             notes.write(

@@ -33,7 +33,11 @@ def progress(job: Job, state: State) -> None:
     history = runs.read_history(job.folder)
     if len(kinds := dict.fromkeys(name.split("-")[0] for name in history)) > 1:
         kind = st.segmented_control(
-            "Curves of each", kinds, default=next(iter(kinds)), required=True
+            "Curves of each",
+            kinds,
+            default=next(iter(kinds)),
+            required=True,
+            key=f"curves-{job.name}",
         )
         history = {name: steps for name, steps in history.items() if name.startswith(kind)}
     _curves(history, "own")
