@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tweetspan import TweetspanError
-from tweetspan.files import dates, exports, labelled, tables
+from tweetspan.files import columns, dates, exports, labelled, tables
 from tweetspan.files.columns import Choices, parse_labels
 from tweetspan.files.formats import grid
 
@@ -219,3 +219,38 @@ def test_dates_that_read_two_ways_are_settled_by_the_column_or_the_user():
     assert str(dates.days(["2026-01-02"], day_first=True)[0]) == "2026-01-02"
     with pytest.raises(TweetspanError, match="01/02/2026 could have its day or its month first"):
         dates.days(["01/02/2026", "03/02/2026"])
+
+
+def test_a_column_has_one_role(run, tmp_path):
+    rows = [[f"a{i}", f"such a very bad day {i}", "negative"] for i in range(9)]
+    exports.write(path := tmp_path / "a.csv", ["textID", "selected_text", "sentiment"], rows)
+    result = run("evaluate", path)
+    assert result.returncode == 1 and "needs a column named 'text'" in result.stderr
+
+    chosen = tables.read(path, Choices(columns={"text": "selected_text"}))
+    assert (chosen.role("text"), chosen.role("span")) == (1, None)
+    twice = tables.read(path, Choices(columns={"text": "sentiment", "sentiment": "Sentiment"}))
+    with pytest.raises(TweetspanError, match="both the text and the sentiment"):
+        twice.roles(["text"])
+
+
+def test_a_text_column_of_any_name_is_found_beside_the_spans():
+    rows = "".join(f"oh such a very bad day {i},a very bad day {i},negative\n" for i in range(9))
+    table = tables.parse(f"post,selected_text,sentiment\n{rows}".encode(), "a.csv")
+    assert (table.role("text"), table.role("span")) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("values", "scale"),
+    [
+        *(
+            (values, None)
+            for values in ("0 1", "0 2", "1 2", "1 2 3", "0 1 2", "-1 0", "4", "1 5 9")
+        ),
+        ("1 2 5", "stars"),
+        ("0 4", "sentiment140"),
+        ("-1 1", "sign"),
+    ],
+)
+def test_labels_are_guessed_only_from_both_ends_of_a_scale(values, scale):
+    assert columns.settled_labels(values.split()) == (parse_labels(scale) if scale else {})

@@ -3,7 +3,7 @@
 import datetime
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
@@ -74,6 +74,18 @@ def parse_labels(mapping: str) -> dict[str, Sentiment]:
             f"Write labels as 0=negative,1=positive, or name a scale: {', '.join(SCALES)}."
         )
     return {label_key(label): parse_sentiment(sentiment) for label, _, sentiment in pairs}
+
+
+def settled_labels(values: Collection[str]) -> dict[str, Sentiment]:
+    """The scale that holds all these labels, if they reach both of its ends. Otherwise none.
+
+    Part of a scale may be the whole of another: 0 and 1, or 1, 2 and 3.
+    """
+    for scale in map(parse_labels, SCALES):
+        lowest, *_, highest = scale
+        if {lowest, highest} <= set(values) <= scale.keys():
+            return scale
+    return {}
 
 
 def is_value(cell: str) -> bool:

@@ -52,16 +52,22 @@ class Table:
         return [as_text(row[index]) for row in self.grid.rows[:rows]]
 
     def role(self, role: Role) -> int | None:
-        """The column that plays it: the chosen one, one with a usual name, or one that fits."""
+        """The column that plays it: the chosen one, one with a usual name, or one that fits.
+
+        A column that was chosen or is named for one role is never found for another.
+        """
         if (chosen := self.choices.columns.get(role)) is not None:
             return self.index(chosen) if chosen else None
-        own = [plain(name) for name in self.grid.header]
+        taken = {self.index(name) for name in self.choices.columns.values() if name}
+        own = ["" if i in taken else plain(name) for i, name in enumerate(self.grid.header)]
         named = [name for name in NAMES[role] if name in own]
         if named and own.count(named[0]) > 1:
             raise TweetspanError(f"{self.name} has two columns named {named[0]!r}. Rename one.")
         if named and (role != "text" or len(named) == 1 or named[0] in columns.SURE_TEXT):
             return own.index(named[0])
-        found = [own.index(name) for name in named] or self._fitting(role)
+        taken |= {i for i, name in enumerate(own) if any(name in usual for usual in NAMES.values())}
+        found = [own.index(name) for name in named]
+        found = found or [i for i in self._fitting(role) if i not in taken]
         if len(found) > 1 and role == "text":
             raise TweetspanError(
                 f"{self.name} has text in {listed([self.grid.header[i] for i in found])}. "
@@ -80,8 +86,18 @@ class Table:
             )
         return cells
 
+    def check_choices(self) -> None:
+        chosen: dict[int, Role] = {}
+        for role, name in self.choices.columns.items():
+            if name and (first := chosen.setdefault(self.index(name), role)) != role:
+                raise TweetspanError(
+                    f"The column {name!r:.40} cannot be both the {first} and the {role}. "
+                    "Choose another for one of them."
+                )
+
     def roles(self, wanted: Iterable[Role]) -> str:
         """The choice of columns, for the user to check."""
+        self.check_choices()
         found = {role: self.role(role) for role in wanted}
         said = (f"{r} from {self.grid.header[i]!r:.40}" for r, i in found.items() if i is not None)
         return f"{self.name}: {len(self):,} rows; {', '.join(said)}."
