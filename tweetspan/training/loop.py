@@ -74,7 +74,7 @@ def fit(
         }
         losses = trained(**batch)
         accelerator.backward(sum(losses.values()))
-        if not math.isfinite(nn.utils.clip_grad_norm_(state.weights.values(), 1.0, foreach=True)):
+        if not math.isfinite(nn.utils.clip_grad_norm_(state.weights.values(), 1.0)):
             raise TweetspanError(
                 f"The loss stopped being a number at step {step + 1}. Lower the learning rate."
             )
