@@ -10,10 +10,10 @@ VIEWS = "Progress", "Log", "Recipe", "Compare"
 
 @st.dialog("Delete this run?")
 def confirm_delete(one: job.Job) -> None:
-    st.markdown(f"**{text.plain(one.name)}** and all that it made will be gone for good.")
+    st.markdown(f"**{text.plain(one.name)}**, {describe.belongings(one)} will be gone for good.")
     if st.button("Delete for good", type="primary"):
         with text.errors():
-            one.delete()
+            st.session_state.deleted = one.delete()
             st.rerun()
 
 
@@ -38,7 +38,7 @@ def detail(one: job.Job, view: str, others: list[str]) -> None:
         elif view == "Recipe":
             runs.recipe(one)
         elif view == "Compare" and others:
-            runs.comparison(one, job.named(st.selectbox("With", others, width=320)))
+            runs.comparison(one, job.named(st.selectbox("With", others, key="with", width=320)))
         elif view == "Compare":
             st.info("Train a second run to compare it with this one.")
         else:
@@ -46,6 +46,8 @@ def detail(one: job.Job, view: str, others: list[str]) -> None:
 
 
 with shell.page("Runs", "Training goes on when you reload, close the tab or stop the app."):
+    if deleted := st.session_state.pop("deleted", None):
+        st.toast(text.plain(deleted), duration="long")
     jobs = job.listing()
     if not jobs:
         st.info("No runs yet. Press **Train** in the sidebar: its defaults take under a minute.")

@@ -115,14 +115,13 @@ def delete(
     name: NameArgument,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
 ) -> None:
-    """Remove a run and its model."""
-    from tweetspan.jobs import job
+    """Remove a run, its model, and the stages that no other run uses."""
+    from tweetspan.jobs import describe, job
 
     one = job.named(name)
     if not yes:
-        typer.confirm(f"Delete {name} and its model?", abort=True, err=True)
-    one.delete()
-    note(f"Deleted {name}.")
+        typer.confirm(f"Delete {name}, {describe.belongings(one)}?", abort=True, err=True)
+    note(one.delete())
 
 
 def download(

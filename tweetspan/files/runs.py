@@ -7,7 +7,9 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from tweetspan.files.stored import Record
+from tweetspan.errors import TweetspanError
+from tweetspan.files import home
+from tweetspan.files.stored import PART, Part, Record
 from tweetspan.recipes import schema
 from tweetspan.spans.metrics import Estimate
 
@@ -39,6 +41,22 @@ class Results(Record):
 
     def headline(self) -> dict[str, Estimate]:
         return next(stage.jaccard for stage in self.stages if stage.name == self.usual)
+
+
+def needed_models(run: Path) -> set[Path]:
+    """The models that a run still reads: those under its adapters, and until it has finished,
+    its teachers and backbones."""
+    names: list[str] = []
+    with suppress(TweetspanError):
+        if (run / "model").exists():
+            for part in map(Part.read, run.glob(f"model/*/{PART}")):
+                if not part.encoder and (settings := part.reader or part.reranker):
+                    names.append(settings.backbone)
+        else:
+            recipe = Run.read(run / RUN).recipe
+            names += [teacher.model for teacher in recipe.teachers() if teacher.model]
+            names += [encoder.backbone for encoder in recipe.encoders()]
+    return {(home.find_model(name) or Path(name)).resolve() for name in names}
 
 
 def log_step(run: Path, stage: str, step: Logged) -> None:

@@ -23,6 +23,13 @@ def status(state: State) -> str:
     return f"running, {state.share:.0%}{left}"
 
 
+def belongings(job: Job) -> str:
+    """What is deleted with it."""
+    if job.kind == "train":
+        return "its model, and the checkpoints and stages that no other run uses"
+    return "its result, and its copy of any input"
+
+
 def scores(job: Job) -> dict[str, Estimate]:
     """A finished run's Jaccard, by the name of each set of rows. Empty if it has none."""
     try:

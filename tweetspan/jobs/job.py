@@ -11,6 +11,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,13 +22,18 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel, Field
 
 from tweetspan.errors import TweetspanError, unknown
-from tweetspan.files import atomic, home
+from tweetspan.files import atomic, claims, home, runs
 from tweetspan.files.stored import Record
 
 Status = Literal["queued", "running", "done", "failed", "cancelled", "interrupted", "damaged"]
 ACTIVE: tuple[Status, ...] = ("queued", "running")
 RESUMABLE: tuple[Status, ...] = ("failed", "cancelled", "interrupted")
 DETACHED = "TWEETSPAN_DETACHED"  # set in a job's process: it waits for its turn
+_FATES: dict[claims.Fate, str] = {
+    "deleted": "Removed {} stage(s) that no other run uses.",
+    "shared": "Kept {} stage(s) that other runs use.",
+    "unsure": "Kept {} stage(s) until the runs that have no record of theirs are deleted.",
+}
 _LOG_TAIL = 20_000  # bytes
 _THREADS = os.environ.get("OMP_NUM_THREADS")  # as the user set it
 
@@ -126,7 +132,7 @@ class Job:
                     stdout=log,
                     stderr=log,
                     start_new_session=True,
-                    creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
+                    creationflags=_creation_flags(),
                 )
             threading.Thread(target=process.wait, daemon=True).start()  # leave no zombie
             while process.returncode is None and self._written().process == before:
@@ -165,18 +171,38 @@ class Job:
                 f"{self.name} is held by a process that cannot be reached from here."
             ) from None
 
-    def delete(self) -> None:
+    def delete(self) -> str:
+        """Remove it, with the stages that no other run uses. Returns what was done, in words."""
         if self.state().status in ACTIVE:
             raise TweetspanError(f"{self.name} is still active. Cancel it first.")
+        fates = Counter[claims.Fate]()
+        if self.kind == "train":
+            self._check_unneeded()
+            fates = claims.release(self.folder, lambda run: Job(run).alive())
         if self.folder.is_symlink():
             self.folder.unlink()
         else:
             shutil.rmtree(self.folder)
+        told = [line.format(fates[fate]) for fate, line in _FATES.items() if fates[fate]]
+        return " ".join([f"Deleted {self.name}.", *told])
 
-    def _written(self) -> State:
+    def _check_unneeded(self) -> None:
+        mine = self.folder.resolve()
+        for other in home.home().glob("runs/*"):
+            needed = runs.needed_models(other) if other.name != self.name else ()
+            if any(model.is_relative_to(mine) for model in needed):
+                raise TweetspanError(
+                    f"{other.name} needs {self.name} as its teacher or backbone. "
+                    f"Delete {other.name} first."
+                )
+
+    def _written(self, tries: int = 10) -> State:
         try:
             return State.read(self.folder / "job.json")
         except TweetspanError as error:
+            if tries and isinstance(error.__context__, PermissionError):
+                time.sleep(0.02)  # Windows cannot open a file while it is being replaced
+                return self._written(tries - 1)
             if (self.folder / "model" / home.MANIFEST).exists():  # copied here, perhaps
                 return State(status="done")
             return State(status="damaged", message=str(error))
@@ -206,6 +232,12 @@ def keep_to_spare_core() -> None:
     """For the app, before torch loads. Its threads wait for one another, so beside a job two of
     them answered a tweet 18 times as slowly, and on an idle machine no sooner than one."""
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+def _creation_flags() -> int:
+    """On Windows, a hidden console of its own. With none, each of its children opens a window."""
+    names = "CREATE_NO_WINDOW", "CREATE_NEW_PROCESS_GROUP"
+    return sum(getattr(subprocess, name, 0) for name in names)
 
 
 def _environment() -> dict[str, str]:

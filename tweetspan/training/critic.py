@@ -7,11 +7,12 @@ text its way, and the harder the more of the text's words the labelled rows hard
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import torch
 
-from tweetspan.files import backbones, hashes
+from tweetspan.files import backbones, hashes, home
 from tweetspan.models import devices, encoders
 from tweetspan.models.batching import in_batches
 from tweetspan.models.inputs import Arrays
@@ -31,6 +32,10 @@ _SIDES = np.array([{"negative": -1, "positive": 1}.get(name, 0) for name in SENT
 
 def identity(settings: schema.Critic) -> str:
     return Backbone(backbones.fetch(settings.model, settings.revision)).identity()
+
+
+def answers_folder(settings: schema.Critic) -> Path:
+    return home.stages() / f"critic-{hashes.of_values(identity(settings), _TOKENS)}"
 
 
 def sway(
@@ -54,8 +59,7 @@ def leans(
         return {"lean": np.array(in_batches(texts[chunk], lengths, _CHARACTERS, critic()))}
 
     found = np.zeros(len(texts))
-    name = f"critic-{hashes.of_values(identity(settings), _TOKENS)}"
-    for chunk, answers in stored_answers(name, texts, ask, report):
+    for chunk, answers in stored_answers(answers_folder(settings), texts, ask, report):
         found[chunk] = answers["lean"]
     return settings.weight * found
 

@@ -12,7 +12,7 @@ import psutil
 
 from tweetspan import recipes
 from tweetspan.errors import TweetspanError, unknown
-from tweetspan.files import atomic, backbones, hashes, home, labelled, runs, stored, tables
+from tweetspan.files import atomic, backbones, claims, hashes, home, labelled, runs, stored, tables
 from tweetspan.files.hashes import Hashes
 from tweetspan.recipes import schema
 from tweetspan.training import costs, data
@@ -164,6 +164,7 @@ class Order:
         _ = self.split  # too few rows must leave nothing behind
         self._recipe_file.parent.mkdir(parents=True, exist_ok=True)
         if not (self.folder / runs.RUN).exists():
+            claims.begin(self.folder)
             atomic.write_text(self._recipe_file, recipes.to_toml(self.recipe))
             atomic.write_text(self.folder / runs.RUN, self.run.to_json())
 

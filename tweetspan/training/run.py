@@ -11,7 +11,17 @@ from pathlib import Path
 import numpy as np
 from accelerate import PartialState
 
-from tweetspan.files import atomic, backbones, hashes, home, predictions, runs, stored, weights
+from tweetspan.files import (
+    atomic,
+    backbones,
+    claims,
+    hashes,
+    home,
+    predictions,
+    runs,
+    stored,
+    weights,
+)
 from tweetspan.files.predictions import Predictions
 from tweetspan.models import devices
 from tweetspan.recipes import schema
@@ -76,6 +86,10 @@ def _train_parts(
 ) -> None:
     device = devices.choose(order.device)
 
+    def claim(folders: list[Path], last: bool = False) -> None:
+        if order.leads:
+            claims.add(order.folder, folders, last)
+
     def reused(name: str, stage: stages.Stage) -> bool:
         if stage.done:
             progress.note(f"Reusing {name}.")
@@ -84,6 +98,8 @@ def _train_parts(
 
     def train_readers(jobs: stages.Jobs, pattern: str = "{}") -> dict[stored.Entry, stages.Stage]:
         found = {entry: job.stage() for entry, job in jobs.items()}
+        claim([stage.folder for stage in found.values()])
+        claim([folder for job in jobs.values() for folder in job.opinion_folders()])
         named = {pattern.format(entry.folder): entry for entry in jobs}
         todo = {name: jobs[e] for name, e in named.items() if not reused(name, found[e])}
         for name, job in todo.items():
@@ -107,9 +123,11 @@ def _train_parts(
     later |= {stored.Entry(role="reranker", name=n): r for n, r in order.recipe.rerankers.items()}
     for entry, settings in later.items():
         stage = second_level.stage(bench, settings)
+        claim([stage.folder])
         if not reused(entry.folder, stage):
             second_level.train(stage, bench, settings, device, partial(report, entry.folder))
         bench.stages[entry] = stage
+    claim([], last=True)
 
 
 def _record(folder: Path, progress: Progress, stage: str, step: Step) -> None:

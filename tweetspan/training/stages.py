@@ -127,6 +127,13 @@ class ReaderJob:
             labelled, more, opinions, self.member.teacher, self.shifted, self.member.fit.seed
         )
 
+    def opinion_folders(self) -> list[Path]:
+        """Where `lessons` stores what the teachers and the critic say."""
+        folders = [one.folder() for one in self.teachers]
+        if self.unlabelled and self.member.teacher and self.member.teacher.critic:
+            folders.append(critic.answers_folder(self.member.teacher.critic))
+        return folders
+
     def stage(self) -> Stage:
         backbone = Backbone.find(self.member.reader).identity()
         taught = [*((one.identity(), one.rows) for one in self.teachers), *self.unlabelled]

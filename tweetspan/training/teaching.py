@@ -41,6 +41,10 @@ class Teacher:
         each = [hashes.of_files([reader / stored.WEIGHTS]) for reader in self.readers]
         return hashes.of_values(each, self.split_seed)
 
+    def folder(self) -> Path:
+        """Where its opinions are stored."""
+        return home.stages() / f"teacher-{self.identity()}"
+
     def opinions(
         self,
         labelled: Sequence[Question],
@@ -81,7 +85,7 @@ class Teacher:
         rows, asked = list(questions), list(questions.values())
         keys = [q.key() if q.sentiment else q.pieces.text for q in asked]
         for chunk, answers in stored_answers(
-            f"teacher-{self.identity()}", keys, lambda part: self._ask(asked[part], load), report
+            self.folder(), keys, lambda part: self._ask(asked[part], load), report
         ):
             for name, values in answers.items():
                 result[name][rows[chunk]] = values
@@ -105,13 +109,12 @@ class Teacher:
 
 
 def stored_answers(
-    name: str,
+    folder: Path,
     keys: Sequence[object],
     ask: Callable[[slice], Arrays],
     report: Callable[[Step], None],
 ) -> Iterator[tuple[slice, Arrays]]:
     """A chunk at a time. No run asks about a chunk that this or another has stored."""
-    folder = home.stages() / name
     folder.mkdir(parents=True, exist_ok=True)
     for at in range(0, len(keys), _CHUNK):
         chunk = slice(at, min(at + _CHUNK, len(keys)))
