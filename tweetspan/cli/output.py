@@ -1,12 +1,15 @@
 """Options that commands share, and what they write to the terminal."""
 
+import codecs
 import sys
 import unicodedata
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from tweetspan.errors import TweetspanError
 
 if TYPE_CHECKING:
     from rich.progress import TaskID
@@ -31,7 +34,15 @@ AnswerOption = Annotated[
 
 
 def read_text(argument: str) -> str:
-    return sys.stdin.read().removesuffix("\n") if argument == "-" else argument
+    """Standard input is UTF-8 whatever the locale, unless its bytes say that it is not."""
+    if argument != "-":
+        return argument
+    raw = sys.stdin.buffer.read()
+    marked = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    for encoding in ("utf-16" if marked else "utf-8-sig", sys.stdin.encoding):
+        with suppress(UnicodeDecodeError):
+            return raw.decode(encoding).replace("\r\n", "\n").removesuffix("\n")
+    raise TweetspanError("Standard input is not UTF-8 text. Convert it to UTF-8.")
 
 
 def inert(text: str) -> str:
