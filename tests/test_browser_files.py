@@ -1,11 +1,18 @@
 """The analyst's pages and the lab, in Chromium."""
 
+from dataclasses import asdict
+from pathlib import Path
+
 import openpyxl
+import psutil
 import pytest
 from browsing import choose, click_bar, settle
 from playwright.sync_api import expect
 
-from tweetspan.files import exports
+from tweetspan import recipes
+from tweetspan.files import claims, exports, runs
+from tweetspan.jobs import job
+from tweetspan.training.progress import Step
 
 REVIEWS = [
     ["0012", "=my suitcase is lost, terrible <b>service</b>", 1, "01/02/2026"],
@@ -45,9 +52,11 @@ def test_upload_an_xlsx_click_a_phrase_and_download(page, tmp_path):
     with page.expect_download() as download:
         page.get_by_role("button", name="Excel").click()
     download.value.save_as(out := tmp_path / "out.xlsx")
-    rows = list(openpyxl.load_workbook(out).active.iter_rows(min_row=2))
+    sheet = openpyxl.load_workbook(out).active
+    rows = list(sheet.iter_rows(min_row=2))
     assert [cell.value for cell in rows[0][:4]] == REVIEWS[0] and rows[0][1].data_type == "s"
-    assert [row[-1].value for row in rows] == ["done"] * 4 + ["empty"]
+    status = [cell.value for cell in sheet[1]].index("span_status")
+    assert [row[status].value for row in rows] == ["done"] * 4 + ["empty"]
 
     choose(page, "Split by", "date")
     page.get_by_role("radio", name="Day first").click()
@@ -82,3 +91,56 @@ def test_train_a_language_model_and_generate_from_it(page):
     )
     expect(page.get_by_text("and so skips: banana")).to_be_visible()
     expect(page.get_by_test_id("generated")).to_contain_text("two . six thousand")
+
+
+def test_labels_0_and_1_are_asked_about(page):
+    page.goto("/tweets")
+    rows = b"text,label\nmy bag is lost again,0\nthe crew were wonderful,1\n"
+    page.locator("input[type=file]").set_input_files(
+        {"name": "a.csv", "mimeType": "text/csv", "buffer": rows}
+    )
+    for label in "01":
+        expect(page.get_by_role("combobox", name=label, exact=True)).to_have_value("")
+    expect(page.get_by_test_id("stAlert")).to_contain_text("No label has a meaning yet")
+    choose(page, "0", "negative")
+    choose(page, "1", "positive")
+    expect(page.get_by_role("button", name="Find the spans in 2 rows")).to_be_visible()
+    choose(page, "Id", "text")
+    expect(page.get_by_test_id("stAlert")).to_contain_text("cannot be both the text and the id")
+
+
+def test_runs_keeps_its_choices_as_runs_grow_and_says_what_delete_did(page, server):
+    home = Path(psutil.Process(server[0].pid).environ()["TWEETSPAN_HOME"])
+
+    def add(name, *stages):
+        (folder := home / "runs" / name).mkdir(parents=True, exist_ok=True)
+        job.Job(folder).write(job.State(status="cancelled", queued=ord(name)))
+        (folder / runs.RUN).write_text(runs.Run(recipe=recipe, hashes={"data": name}).to_json())
+        for stage in stages:
+            runs.log_step(folder, stage, asdict(Step(1, 2, 0.1, {"span": 1.0})))
+        return folder
+
+    recipe = recipes.load("fast", "smoke")
+    folders = [add(name, "reader-main", "stacker-rnn") for name in "abc"]
+    page.goto("/runs?run=a")
+    page.get_by_role("radio", name="stacker").click()
+    settle(page)
+    add("a", "reranker-judge")
+    page.get_by_role("radio", name="cpu").click()  # any redraw
+    expect(page.get_by_role("radio", name="reranker")).to_be_visible()
+    expect(page.get_by_role("radio", name="stacker")).to_be_checked()
+
+    page.get_by_role("radio", name="Compare").click()
+    choose(page, "With", "b")
+    settle(page)
+    add("d", "reader-main")
+    page.get_by_role("radio", name="smoke").click()
+    settle(page)
+    expect(page.get_by_role("combobox", name="With")).to_have_value("b")
+
+    claims.add(folders[0], [stage := home / "stages" / f"reader-{'0' * 16}"])
+    page.get_by_role("button", name="Delete", exact=True).click()
+    expect(page.get_by_role("dialog")).to_contain_text("stages that no other run uses")
+    page.get_by_role("button", name="Delete for good").click()
+    expect(page.get_by_text("Deleted a. Removed 1 stage")).to_be_visible()
+    assert not stage.exists()

@@ -65,7 +65,7 @@ def result(folder: Path | None) -> Result:
 
 
 def choose_columns(content: bytes, name: str, key: str) -> tables.Table | None:
-    """Show what was found, and let the user change it. None until the text has a column."""
+    """Show what was found, and let the user change it. None until the file can be used."""
     with st.container(horizontal=True):
         sheets = _sheets(content, name, key)
         sheet = (
@@ -93,8 +93,13 @@ def choose_columns(content: bytes, name: str, key: str) -> tables.Table | None:
         st.info("Which column holds the text? Choose it above.")
         return None
     choices = Choices(columns=picked, header=_FIRST_ROW[first_row], sheet=sheet)
-    labels = _meanings(tables.Table(grid, choices), key)
-    return tables.Table(grid, choices.model_copy(update={"labels": labels}))
+    table = tables.Table(grid, choices)
+    table.check_choices()
+    table = tables.Table(grid, choices.model_copy(update={"labels": _meanings(table, key)}))
+    if set(table.labels()) - {None} == {"unknown"}:
+        st.info("No label has a meaning yet. To do without them, set Sentiment to “Detect it”.")
+        return None
+    return table
 
 
 def _column_title(nothing: str, name: str) -> str:
@@ -107,12 +112,10 @@ def _meanings(table: tables.Table, key: str) -> dict[str, Sentiment]:
     values = list(dict.fromkeys(values))
     if not 0 < len(values) <= _MAPPED:
         return {}
-    scales = (columns.parse_labels(name) for name in columns.SCALES)
-    fitting = [scale for scale in scales if scale.keys() >= set(values)]
-    guess = fitting[0] if len(fitting) == 1 else {}
+    guess = columns.settled_labels(values)
     st.caption(
-        "Check what these labels mean. Rows with one that you leave blank are marked, and "
-        "get no span."
+        f"{'Check' if guess else 'Say'} what these labels mean. Rows with one that you leave "
+        "blank are marked, and get no span."
     )
     with st.container(horizontal=True):
         meanings = {
@@ -121,6 +124,7 @@ def _meanings(table: tables.Table, key: str) -> dict[str, Sentiment]:
                 SENTIMENTS,
                 SENTIMENTS.index(guess[value]) if guess else None,
                 key=f"label-{key}-{table.choices.columns['sentiment']}-{value}",
+                placeholder="Choose…",
                 width=140,
             )
             for value in values
