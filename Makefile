@@ -1,5 +1,6 @@
-PYTHON ?= python3
 BIN := .venv/bin
+# uv finds or downloads the Python that .python-version names. Without one, a copy goes in .uv.
+UV := $(or $(shell command -v uv),.uv/bin/uv)
 
 .PHONY: run test lint setup
 
@@ -17,8 +18,11 @@ lint: setup
 
 setup: .venv/installed
 
-.venv/installed: pyproject.toml requirements.txt
-	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "tweetspan needs Python 3.11 or later: make PYTHON=python3.12")'
-	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install -r requirements.txt -e .
-	touch $@
+.venv/installed: .python-version pyproject.toml requirements.txt | $(UV)
+	@"$(UV)" venv --quiet --clear .venv || { echo "Install Python $$(cat .python-version), then run make again."; exit 1; }
+	"$(UV)" pip install --python .venv --only-binary :all: --no-binary tweetspan -r requirements.txt -e .
+	@touch $@
+
+# From outside the checkout, where pyenv does not insist on .python-version.
+$(UV):
+	@(cd / && python3 -m venv "$(CURDIR)/.uv" && "$(CURDIR)/.uv/bin/pip" install --quiet uv) || { echo "Install uv (https://docs.astral.sh/uv/), then run make again."; exit 1; }

@@ -11,8 +11,11 @@ from tweetspan.files.home import BUNDLE
 
 assert BUNDLE.is_relative_to(sys.prefix), BUNDLE
 command = [Path(sys.executable).with_name("tweetspan"), "predict", "my day was awful", "--json"]
-answer = json.loads(subprocess.check_output(command))
+result = subprocess.run(command, capture_output=True, text=True, check=True)
+answer, notes = json.loads(result.stdout), result.stderr.splitlines()
 assert answer["sentiment"] == "negative" and "awful" in answer["selected_text"], answer
+assert ["3.14" in note for note in notes] == ([True] if sys.version_info >= (3, 15) else []), notes
+assert not list(Path.home().iterdir()), list(Path.home().iterdir())
 
 assert (BUNDLE / ".streamlit" / "config.toml").is_file()
 page = AppTest.from_file(BUNDLE / "app.py", default_timeout=60).run()
@@ -21,4 +24,4 @@ assert any(
     "<mark>awful" in html.proto.body or "awful</mark>" in html.proto.body
     for html in page.get("html")
 )
-print("The installed copy works.")
+print(f"The installed copy works on Python {sys.version.split()[0]}.")

@@ -47,7 +47,7 @@ def by_time(days: dates.Days) -> Groups:
     dated = ~np.isnat(days)
     periods = {
         "day": days,
-        "week": days - (days.astype(np.int64) + 3) % 7,
+        "week": days - ((days.astype(np.int64) + 3) % 7).astype("timedelta64[D]"),
         "month": days.astype("datetime64[M]"),
         "year": days.astype("datetime64[Y]"),
     }

@@ -3,15 +3,12 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tweetspan.spans.pieces import Ints
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 def pad(rows: Sequence[Any], dtype: type = np.int64) -> NDArray[Any]:
@@ -35,7 +32,7 @@ def thread_pool(spare: int = 0) -> Executor:
     return ThreadPoolExecutor(threads or 1)
 
 
-def in_batches(
+def in_batches[Item, Result](
     items: Sequence[Item],
     lengths: Sequence[int],
     budget: int,

@@ -70,7 +70,7 @@ def draw() -> None:
         common.source("by_hand", "dropout")
 
 
-def _next(subject: "Subject", seen: list[str]) -> None:
+def _next(subject: Subject, seen: list[str]) -> None:
     left, right = st.columns([2, 3], gap="large")
     with right:
         widgets.heading(
@@ -90,7 +90,7 @@ def _next(subject: "Subject", seen: list[str]) -> None:
         widgets.chart(bars.ranked(names, values, [f"{v:.1%}" for v in values], step=26), "next")
 
 
-def _gates(subject: "Subject", seen: list[str]) -> None:
+def _gates(subject: Subject, seen: list[str]) -> None:
     if not (layers := subject.gates(seen)):
         st.caption(
             "This model has no LSTM, and so no gates. Choose model 6 or 7, or the tweet model."
