@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from tweetspan.types import SENTIMENTS, Answer
+from tweetspan.types import NOT_ENGLISH, SENTIMENTS, Answer
 from tweetspan.ui import highlight, shell, widgets
 
 EXAMPLES = {
@@ -30,6 +30,9 @@ def show_answer(text: str, sentiment: str, answer: Answer) -> None:
     chosen = detected if sentiment == "detect" else each[SENTIMENTS.index(sentiment)]
     if chosen.status == "empty":
         st.info("Type a tweet above, or pick an example.")
+        return
+    if chosen.status == "not English":
+        st.info(NOT_ENGLISH, icon=":material/translate:")
         return
     st.html(highlight.answer(chosen))
     shell.links("heatmaps", "candidates", "attributions", on="typed")

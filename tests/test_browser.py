@@ -28,6 +28,12 @@ def test_it_opens_answered_and_follows_typing(page):
     expect(page.get_by_test_id("others").locator("mark")).to_have_count(2)
 
 
+def test_another_language_gets_a_message_and_no_answer(page):
+    page.goto(f"/?text={quote('今日は最悪だった')}")
+    expect(page.get_by_text("This text is not English")).to_be_visible()
+    expect(page.get_by_test_id("answer")).to_have_count(0)
+
+
 def test_the_url_reproduces_the_view(page):
     page.goto("/")
     page.get_by_role("textbox", name="Tweet").fill(

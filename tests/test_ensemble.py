@@ -135,7 +135,7 @@ def test_every_reader_and_stacker_can_be_explained(ensemble):
 @settings(max_examples=25)
 @given(texts | st.just("bus  shop " * 90 + "awful"), st.sampled_from(["words", "kaggle"]))
 def test_offsets_hold_through_every_stage(ensemble, text, answer):
-    for p in ensemble.predict([text] * 2, ["negative", None], answer=answer):
+    for p in ensemble.predict([text] * 2, ["negative", None], answer=answer, any_language=True):
         assert all(text[c.start : c.end] == c.selected_text for c in (p, *p.candidates))
         assert bool(p.selected_text.strip()) == bool(text.strip())
 

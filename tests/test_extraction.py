@@ -52,7 +52,7 @@ def test_every_row_comes_out_in_order_with_its_cells_and_a_status(run, file, kin
         *["not English"] * 2,
         "done",
     ]
-    for _, text, *_, span, start, end, sentiment, confidence, status in table.grid.rows:
+    for _, text, *_, span, start, end, sentiment, confidence, status, _ in table.grid.rows:
         assert (
             (text[start:end] == span and 0 < confidence <= 1) if status == "done" else not sentiment
         )
@@ -108,7 +108,7 @@ def test_an_output_can_be_read_again_and_loses_nothing(run, file):
     run("extract", file, "--out", first := file.with_suffix(".jsonl"))
     run("extract", first, "--out", second := file.with_name("again.jsonl"))
     row = json.loads(second.read_text().splitlines()[0])
-    assert row["span_text (2)"] == row["span_text"] and len(row) == 16
+    assert row["span_text (2)"] == row["span_text"] and len(row) == 18
 
 
 @pytest.mark.parametrize(
@@ -186,8 +186,8 @@ def test_topics_name_the_cause_and_a_storm_counts_once():
 
 
 def test_time_is_split_into_a_readable_number_of_periods():
-    days = np.datetime64("2026-01-01") + np.arange(100)
-    split = groups.by_time(np.append(days, np.datetime64("NaT")))
+    days = np.datetime64("2026-01-01") + np.arange(100).astype("timedelta64[D]")
+    split = groups.by_time(np.append(days, np.datetime64("NaT", "D")))
     assert (split.period, split.names[0], split.names[-1]) == ("week", "2025-12-29", "(no date)")
     assert groups.by_time(days[:9]).period == "day"
 

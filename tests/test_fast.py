@@ -52,7 +52,7 @@ def test_apostrophes_spacing_and_handles_do_not_change_the_words(fast):
 
 @given(texts, st.sampled_from([None, *SENTIMENTS]), st.sampled_from(["words", "kaggle"]))
 def test_offsets_index_the_untouched_text(fast, text, sentiment, answer):
-    [p] = fast.predict([text], [sentiment], answer=answer)
+    [p] = fast.predict([text], [sentiment], answer=answer, any_language=True)
     assert all(text[c.start : c.end] == c.selected_text for c in (p, *p.candidates))
     assert 0 <= p.confidence <= 1
     assert (p.status == "empty") == (not text.strip()) == (not p.selected_text)

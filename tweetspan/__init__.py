@@ -4,6 +4,7 @@
 >>> [prediction] = model.predict(["my day was awful, sorry"])
 """
 
+import os
 from typing import TYPE_CHECKING, Any
 
 from tweetspan.errors import TweetspanError
@@ -13,7 +14,11 @@ if TYPE_CHECKING:
     from tweetspan.pipeline import Model, load
 
 __all__ = ["Candidate", "Model", "Prediction", "TweetspanError", "load"]
-__version__ = "0.4.0"
+__version__ = "0.5.0"
+
+# Both are read as the library is imported. ONNX Runtime would store a device id and queue events.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 
 def __getattr__(name: str) -> Any:

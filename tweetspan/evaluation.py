@@ -55,7 +55,11 @@ def evaluate(
         texts, sentiments = [t.text for t in chunk], [t.sentiment for t in chunk]
         once = model.remembering()
         for answer in ANSWERS:
-            pairs = zip(once.predict(texts, sentiments, answer=answer), chunk, strict=True)
+            pairs = zip(
+                once.predict(texts, sentiments, answer=answer, any_language=True),
+                chunk,
+                strict=True,
+            )
             scores[answer] += [
                 jaccard(p.selected_text, label(t, answer, shifted)) for p, t in pairs
             ]

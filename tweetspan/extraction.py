@@ -9,17 +9,18 @@ from typing import Any, Self
 import numpy as np
 
 from tweetspan.errors import TweetspanError
-from tweetspan.files import columns, exports, weights
+from tweetspan.files import columns, exports, stored, weights
 from tweetspan.files.atomic import replacing
 from tweetspan.files.tables import Label, Table
 from tweetspan.pipeline import Model
-from tweetspan.spans.language import is_foreign
 from tweetspan.spans.pieces import Ints
 from tweetspan.types import MAX_CHARACTERS, SENTIMENTS
 
-COLUMNS = [f"span_{name}" for name in ("text", "start", "end", "sentiment", "confidence", "status")]
+_NAMES = "text", "start", "end", "sentiment", "confidence", "status", "sentiment_confidence"
+COLUMNS = [f"span_{name}" for name in _NAMES]
 STATUSES = ("done", "empty", "too long", "unknown label", "not English")
 WAITING = -1
+_FORMAT = 2
 _CHUNK = 4096  # rows between reports of progress, for a model as quick as `fast`
 
 
@@ -32,21 +33,30 @@ class Spans:
     end: Ints
     sentiment: Ints  # into SENTIMENTS
     confidence: Ints  # in ten-thousandths
+    sentiment_confidence: Ints  # likewise; 0 unless the sentiment was detected
 
     @classmethod
     def waiting(cls, rows: int) -> Self:
-        return cls(np.full(rows, WAITING), *np.zeros((4, rows), np.int64))
+        return cls(np.full(rows, WAITING), *np.zeros((5, rows), np.int64))
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        return cls(*weights.load(path)["spans"].astype(np.int64))
+        arrays = weights.load(path)
+        written, fields = int(arrays.get("format", 1)), list(arrays["spans"].astype(np.int64))
+        if written > _FORMAT:
+            raise stored.too_new(path)
+        if written == 1:  # without the sentiment's confidence
+            fields.append(np.zeros_like(fields[0]))
+        return cls(*fields)
 
     def save(self, path: Path) -> None:
         with replacing(path) as scratch:
-            weights.save(scratch, {"spans": np.array(self.fields(), np.int16)})
+            weights.save(
+                scratch, {"format": np.array(_FORMAT), "spans": np.array(self.fields(), np.int16)}
+            )
 
     def fields(self) -> list[Ints]:
-        return [self.status, self.start, self.end, self.sentiment, self.confidence]
+        return [getattr(self, name) for name in self.__slots__]
 
     def summary(self) -> str:
         counts = Counter(self.status.tolist())
@@ -84,10 +94,14 @@ def fill(
         statuses = [STATUSES.index(_status(texts[row], labels[row])) for row in fresh]
         asked = [row for row, status in zip(fresh, statuses, strict=True) if not status]
         found = model.predict([texts[row] for row in asked], [labels[row] for row in asked])
+        spans.status[fresh] = statuses
+        spans.status[asked] = [STATUSES.index(p.status) for p in found]
         spans.start[asked], spans.end[asked] = [p.start for p in found], [p.end for p in found]
         spans.sentiment[asked] = [SENTIMENTS.index(p.sentiment) for p in found]
         spans.confidence[asked] = [round(p.confidence * 10_000) for p in found]
-        spans.status[fresh] = statuses
+        spans.sentiment_confidence[asked] = [
+            round(p.sentiment_probabilities.get(p.sentiment, 0) * 10_000) for p in found
+        ]
         for field in spans.fields():
             field[rows] = field[sources]
         advance(int(rows[-1]) + 1)
@@ -106,9 +120,14 @@ def rows(table: Table, spans: Spans) -> Iterator[list[Any]]:
     ids = table.role("id")
     found = zip(*(field.tolist() for field in spans.fields()), strict=True)
     for row, text, answer in zip(table.grid.rows, table.column("text"), found, strict=True):
-        status, start, end, sentiment, confidence = answer
+        status, start, end, sentiment, confidence, detected = answer
         span = [text[start:end], start, end, SENTIMENTS[sentiment], confidence / 10_000]
-        cells = [*row, *([None] * 5 if status else span), STATUSES[status]]
+        cells = [
+            *row,
+            *([None] * 5 if status else span),
+            STATUSES[status],
+            detected / 10_000 or None,
+        ]
         if ids is not None and cells[ids] is not None:
             cells[ids] = columns.as_text(cells[ids])
         yield cells
@@ -119,6 +138,4 @@ def _status(text: str, label: Label) -> str:
         return "empty"
     if len(text) > MAX_CHARACTERS:
         return "too long"
-    if label == "unknown":
-        return "unknown label"
-    return "not English" if is_foreign(text) else "done"
+    return "unknown label" if label == "unknown" else "done"

@@ -21,6 +21,7 @@ from tweetspan.models.batching import in_batches, thread_pool
 from tweetspan.models.inputs import RerankerInput, StackerInput
 from tweetspan.spans.decode import Case, Proposal, propose, rank
 from tweetspan.spans.evidence import Evidence, Reading, pool_sentiments, softmax, weigh_passages
+from tweetspan.spans.language import is_foreign
 from tweetspan.spans.pieces import Floats, Passage, split, whole
 from tweetspan.spans.tokens import estimate
 from tweetspan.types import (
@@ -100,8 +101,12 @@ class Model:
         sentiments: Iterable[str | None] | None = None,
         *,
         answer: Answer = "words",
+        any_language: bool = False,
     ) -> list[Prediction]:
-        """One prediction a text, in order. A sentiment that is None is detected."""
+        """One prediction a text, in order. A sentiment that is None is detected.
+
+        A text that is not English gets that status and no span, unless `any_language` is set.
+        """
         if answer not in ANSWERS:
             raise unknown("answer", answer, ANSWERS)
         checked = [check_text(text) for text in _several(texts)]
@@ -112,7 +117,14 @@ class Model:
             (t, None if s is None else parse_sentiment(s))
             for t, s in zip(checked, given, strict=True)
         ]
-        distinct = list(dict.fromkeys(asked))
+        found = {
+            (text, given): replace(
+                Prediction.of(text, given or "neutral", (), answer, not given), status="not English"
+            )
+            for text, given in set(asked)
+            if not any_language and is_foreign(text)
+        }
+        distinct = [question for question in dict.fromkeys(asked) if question not in found]
         decoding = Lock()  # two threads in small NumPy calls spend their time passing the GIL
 
         def answers(chunk: list[tuple[str, Sentiment | None]]) -> list[Prediction]:
@@ -122,7 +134,9 @@ class Model:
 
         sizes = [estimate(text) for text, _ in distinct]
         budget, pool = (_HANDFUL, self.pool) if self.pool else (_CHUNK * 25, None)
-        found = dict(zip(distinct, in_batches(distinct, sizes, budget, answers, pool), strict=True))
+        found |= dict(
+            zip(distinct, in_batches(distinct, sizes, budget, answers, pool), strict=True)
+        )
         return [found[question] for question in asked]
 
     def detect(self, texts: Iterable[str]) -> Floats:
@@ -248,6 +262,8 @@ class Model:
             probabilities = dict(
                 zip(SENTIMENTS, pool_sentiments(work.probabilities).tolist(), strict=True)
             )
+            right = probabilities[work.sentiment]
+            candidates = tuple(replace(c, confidence=c.confidence * right) for c in candidates)
         return Prediction.of(text, work.sentiment, candidates, answer, work.detected, probabilities)
 
     def _detect(self, works: list[Work], readers: Mapping[stored.Entry, backends.Read]) -> None:
@@ -292,7 +308,7 @@ def load(
     `thorough` also runs the stages that a model keeps on demand: `fast`'s stacker and ranker.
     """
     folder = home.model(model)
-    manifest = stored.manifest(folder)
+    manifest = stored.verified(folder)
     stage = manifest.thorough if thorough else manifest.usual
     used = [e for e in manifest.parts if manifest.stages[stage].uses(e, manifest.recipe)]
     parts = {entry: backends.load(stored.part(folder, entry), device) for entry in used}

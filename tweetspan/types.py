@@ -1,18 +1,19 @@
 """What goes into a model and what comes out."""
 
 from dataclasses import asdict, dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 from tweetspan.errors import TweetspanError, unknown
 
-Sentiment: TypeAlias = Literal["negative", "neutral", "positive"]
-Answer: TypeAlias = Literal["words", "kaggle"]
-Span: TypeAlias = tuple[int, int]  # half-open character offsets into the untouched text
+type Sentiment = Literal["negative", "neutral", "positive"]
+type Answer = Literal["words", "kaggle"]
+type Span = tuple[int, int]  # half-open character offsets into the untouched text
 
 SENTIMENTS: tuple[Sentiment, ...] = ("negative", "neutral", "positive")
 ANSWERS: tuple[Answer, ...] = ("words", "kaggle")
 DEVICES = ("auto", "cpu", "cuda", "mps")
 MAX_CHARACTERS = 25_000
+NOT_ENGLISH = "This text is not English, and the models read nothing else, so it has no answer."
 
 
 def parse_sentiment(value: object) -> Sentiment:
@@ -60,12 +61,12 @@ class Prediction:
     start: int
     end: int
     sentiment: Sentiment
-    confidence: float  # the Jaccard this span is expected to score, given the sentiment
+    confidence: float  # the span's expected Jaccard, times a detected sentiment's probability
     candidates: tuple[Candidate, ...]  # best first; the first is the answer
     detected: bool  # False when the caller gave the sentiment
     sentiment_probabilities: dict[Sentiment, float]  # empty unless detected
     answer: Answer
-    status: Literal["done", "empty"] = "done"
+    status: Literal["done", "empty", "not English"] = "done"  # only "done" has a span
 
     @classmethod
     def of(

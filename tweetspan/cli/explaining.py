@@ -18,8 +18,9 @@ from tweetspan.cli.output import (
     inert,
     read_text,
 )
+from tweetspan.errors import TweetspanError
 from tweetspan.explain import METHODS, TARGETS
-from tweetspan.types import Answer
+from tweetspan.types import NOT_ENGLISH, Answer
 
 _BAR = 24  # characters
 
@@ -42,12 +43,16 @@ def explain(
     as_json: JsonOption = False,
 ) -> None:
     """Show how much each word did for a tweet's span or sentiment."""
+    from tweetspan.spans.language import is_foreign
+
+    if is_foreign(text := read_text(text)):
+        raise TweetspanError(NOT_ENGLISH)
     loaded = tweetspan.load(model, device, thorough=thorough)
     from tweetspan.explain import attribution
 
     result = attribution.explain(
         loaded,
-        read_text(text),
+        text,
         sentiment,
         method=method,
         target=target,

@@ -21,7 +21,7 @@ from tweetspan.cli.output import (
     note,
     read_text,
 )
-from tweetspan.types import SENTIMENTS, Answer
+from tweetspan.types import NOT_ENGLISH, SENTIMENTS, Answer
 
 if TYPE_CHECKING:
     from tweetspan.evaluation import Evaluation
@@ -46,6 +46,8 @@ def predict(
         print(json.dumps(prediction.to_dict()))
     elif prediction.status == "empty":
         note("The text is empty, so it has no span.")
+    elif prediction.status == "not English":
+        note(NOT_ENGLISH)
     else:
         chance = prediction.sentiment_probabilities.get(prediction.sentiment)
         print(f"span        {inert(prediction.selected_text)}")
@@ -79,7 +81,8 @@ def submit(
     with counting(len(asked)) as advance:
         for at in range(0, len(asked), _ROWS):
             texts, sentiments = zip(*asked[at : at + _ROWS], strict=True)
-            spans += [p.selected_text for p in loaded.predict(texts, sentiments, answer="kaggle")]
+            found = loaded.predict(texts, sentiments, answer="kaggle", any_language=True)
+            spans += [p.selected_text for p in found]
             advance(len(spans))
     submissions.write(out, ids, spans)
     note(f"Wrote {len(ids):,} rows to {out}.")

@@ -88,7 +88,7 @@ def explain(
         if given not in valid:
             raise unknown(kind, given, valid)
     model = model.remembering()
-    [prediction] = model.predict([text], [sentiment], answer=answer)
+    [prediction] = model.predict([text], [sentiment], answer=answer, any_language=True)
     if not prediction.candidates:
         raise TweetspanError("The text is empty, so there is nothing to explain.")
     if not 1 <= candidate <= len(prediction.candidates):

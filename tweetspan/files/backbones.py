@@ -4,12 +4,13 @@ import json
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
 from tweetspan.errors import TweetspanError, first_line
-from tweetspan.files import home, stored
+from tweetspan.files import hashes, home, stored
 from tweetspan.files.hashes import Hashes
 
 _CONFIG = "config.json"
@@ -91,6 +92,20 @@ def fetch(name: str, revision: str) -> Path:
                 name, revision=revision, allow_patterns=_FILES, ignore_patterns=_IGNORED
             )
         )
+
+
+@cache
+def verified(folder: Path) -> Path:
+    """The hub's cache keeps each large file under the name of its SHA-256."""
+    for link in folder.glob("*.safetensors"):
+        blob = link.resolve()
+        if (
+            blob.parent.name == "blobs"
+            and len(blob.name) == 64
+            and hashes.sha256(blob) != blob.name
+        ):
+            raise TweetspanError(f"{link} is damaged. Delete it and {blob} to download it again.")
+    return folder
 
 
 @contextmanager

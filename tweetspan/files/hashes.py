@@ -37,8 +37,9 @@ def of_values(*values: object) -> str:
 
 
 def of_files(paths: Iterable[Path]) -> str:
-    digests = []
-    for path in sorted(paths):
-        with path.open("rb") as file:
-            digests.append(hashlib.file_digest(file, "sha256").hexdigest())
-    return of_values(digests)
+    return of_values([sha256(path) for path in sorted(paths)])
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, Validation
 from tokenizers import Tokenizer
 
 from tweetspan.errors import TweetspanError, first_line
-from tweetspan.files import home, weights
+from tweetspan.files import hashes, home, weights
 from tweetspan.files.hashes import Hashes
 from tweetspan.recipes import schema
 
@@ -126,6 +126,20 @@ class Manifest(Record):
 
 def manifest(folder: Path) -> Manifest:
     return Manifest.read(folder / home.MANIFEST)
+
+
+def verified(folder: Path) -> Manifest:
+    """The manifest of a model whose weights are as they were written."""
+    found = manifest(folder)
+    files = [part(folder, e) / WEIGHTS for e in sorted(found.parts, key=lambda e: e.folder)]
+    if not all(file.is_file() for file in files) or found.hash != hashes.of_values(
+        [hashes.sha256(file) for file in files]
+    ):
+        raise TweetspanError(
+            f"In {folder}, a part's {WEIGHTS} is missing or damaged: the weights do not match "
+            f"their hash in {home.MANIFEST}. Copy, install or train the model again."
+        )
+    return found
 
 
 def part(folder: Path, entry: Entry) -> Path:

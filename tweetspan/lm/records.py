@@ -27,6 +27,7 @@ class Card(Record):
     epochs: list[Epoch] = Field(default_factory=list)
     baseline: float = 0  # the accuracy of always answering with the commonest token
     seconds: float = 0
+    hash: str = ""  # of the weights; models from before 0.5.0 have none
 
     @classmethod
     def of(cls, folder: Path) -> "Card":

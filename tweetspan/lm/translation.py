@@ -4,6 +4,7 @@ from functools import lru_cache
 from typing import Any
 
 from tweetspan.files import backbones
+from tweetspan.models.locks import loading
 
 MODEL = ("google/flan-t5-base", "main")
 LANGUAGES = ("German", "French")
@@ -24,6 +25,7 @@ def _translate(text: str, target: str) -> str:
     )
 
 
+@loading
 @lru_cache(maxsize=1)
 def _load() -> tuple[Any, Any]:
     from transformers import AutoModelForSeq2SeqLM, AutoTokenizer

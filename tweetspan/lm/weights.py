@@ -1,17 +1,14 @@
 """Between the lab's networks and their folders."""
 
 from pathlib import Path
-from typing import TypeVar
 
 import torch
 from torch import nn
 
 from tweetspan.errors import TweetspanError
-from tweetspan.files import atomic, stored, weights
+from tweetspan.files import atomic, hashes, stored, weights
 from tweetspan.lm import ladder, records
 from tweetspan.lm.awd import AwdLstm
-
-Network = TypeVar("Network", bound=nn.Module)
 
 
 def save(folder: Path, network: nn.Module, card: records.Card) -> None:
@@ -19,11 +16,14 @@ def save(folder: Path, network: nn.Module, card: records.Card) -> None:
         scratch.mkdir(parents=True)
         arrays = {name: value.cpu().numpy() for name, value in network.state_dict().items()}
         weights.save(scratch / stored.WEIGHTS, arrays)
+        card = card.model_copy(update={"hash": hashes.of_files([scratch / stored.WEIGHTS])})
         (scratch / records.CARD).write_text(card.model_dump_json(), encoding="utf-8")
 
 
-def fill(network: Network, folder: Path) -> Network:
+def fill[Network: nn.Module](network: Network, folder: Path) -> Network:
     arrays = weights.load_float(folder / stored.WEIGHTS)
+    if records.Card.of(folder).hash not in ("", hashes.of_files([folder / stored.WEIGHTS])):
+        raise TweetspanError(f"{folder / stored.WEIGHTS} is damaged: it does not match its hash.")
     try:
         network.load_state_dict({name: torch.from_numpy(values) for name, values in arrays.items()})
     except RuntimeError:

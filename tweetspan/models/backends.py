@@ -1,19 +1,20 @@
 """What the pipeline needs from a trained part, and the choice of back end to provide it."""
 
+import sys
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
+from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from tweetspan.errors import unknown
 from tweetspan.files import stored
 from tweetspan.models.inputs import RerankerInput, StackerInput
+from tweetspan.models.locks import loading
 from tweetspan.spans.evidence import Reading
 from tweetspan.spans.pieces import Floats, Pieces
 from tweetspan.types import DEVICES, Sentiment
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 class Question(NamedTuple):
@@ -29,6 +30,7 @@ Stack = Callable[[Sequence[StackerInput]], list[Floats]]
 Rerank = Callable[[Sequence[RerankerInput]], list[float]]
 
 
+@loading
 def load(folder: Path, device: str) -> Any:
     """A `Read`, `Stack` or `Rerank`, by what the folder holds.
 
@@ -38,7 +40,7 @@ def load(folder: Path, device: str) -> Any:
     if device not in DEVICES:
         raise unknown("device", device, DEVICES)
     part = stored.Part.read(folder / stored.PART)
-    if device in ("auto", "cpu") and part.reader and part.encoder:
+    if device in ("auto", "cpu") and part.reader and part.encoder and has_onnx_runtime():
         from tweetspan.models import onnx_backend
 
         if onnx_backend.supports(part.reader, part.encoder):
@@ -46,6 +48,16 @@ def load(folder: Path, device: str) -> Any:
     from tweetspan.models import torch_backend
 
     return torch_backend.load(folder, device)
+
+
+@cache
+def has_onnx_runtime() -> bool:
+    if not (found := find_spec("onnxruntime") is not None):
+        print(
+            "Answering with PyTorch. Python 3.14 is faster, as ONNX Runtime has a build for it.",
+            file=sys.stderr,
+        )
+    return found
 
 
 def remembering(role: str, part: Any) -> "Memo[Any, Any]":
@@ -58,7 +70,7 @@ def remembering(role: str, part: Any) -> "Memo[Any, Any]":
 
 
 @dataclass
-class Memo(Generic[Item, Result]):
+class Memo[Item, Result]:
     """A batched function that is asked about each distinct item once."""
 
     run: Callable[[Sequence[Item]], list[Result]]

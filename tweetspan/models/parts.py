@@ -14,8 +14,10 @@ from torch import Tensor, nn
 from tweetspan.errors import TweetspanError
 from tweetspan.files import backbones, hashes, home, stored, weights
 from tweetspan.files.hashes import Hashes
-from tweetspan.models import encoders, onnx_adapted
+from tweetspan.models import encoders
+from tweetspan.models.backends import has_onnx_runtime
 from tweetspan.models.layers import changing_state
+from tweetspan.models.locks import loading
 from tweetspan.models.reader import Reader
 from tweetspan.models.reranker import Reranker
 from tweetspan.models.stackers import Stacker
@@ -36,8 +38,8 @@ class Backbone:
     def find(cls, settings: schema.Encoder) -> Backbone:
         folder = backbones.fetch(settings.backbone, settings.revision)
         if not (folder / home.MANIFEST).exists():
-            return cls(folder)
-        part = stored.first_reader(folder)
+            return cls(backbones.verified(folder))
+        part = stored.part(folder, stored.verified(folder).parts[0])
         if not stored.Part.read(part / stored.PART).encoder:
             raise TweetspanError(
                 f"{settings.backbone} holds adapters, so it cannot be a backbone. 'fast' can."
@@ -113,6 +115,7 @@ def save(
     (folder / stored.PART).write_text(part.to_json(), encoding="utf-8")
 
 
+@loading
 def load(
     folder: Path, device: torch.device, bf16: bool, int8: bool = False
 ) -> tuple[nn.Module, Tokenizer | None]:
@@ -131,7 +134,9 @@ def load(
         tokenizer = backbone.tokenizer() if backbone and not kept else stored.tokenizer(folder)
         if not backbone:
             encoder = encoders.adapt(encoders.blank(part.encoder or {}), settings, device)
-        elif int8 and not settings.quick_gelu and onnx_adapted.supports(backbone.folder):
+        elif int8 and not settings.quick_gelu and _has_int8_graph(backbone.folder):
+            from tweetspan.models import onnx_adapted
+
             try:
                 encoder = onnx_adapted.AdaptedEncoder(backbone.folder, settings, arrays)
             except KeyError:
@@ -153,6 +158,14 @@ def load(
         raise mismatch
     module.load_state_dict(tensors, strict=False)
     return module.to(device).eval().requires_grad_(False), tokenizer
+
+
+def _has_int8_graph(backbone: Path) -> bool:
+    if not has_onnx_runtime():
+        return False
+    from tweetspan.models import onnx_adapted
+
+    return onnx_adapted.supports(backbone)
 
 
 def _tensors(arrays: weights.Weights) -> dict[str, Tensor]:

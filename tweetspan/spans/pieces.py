@@ -7,6 +7,7 @@ import html
 import unicodedata
 from dataclasses import dataclass
 from functools import lru_cache
+from threading import Lock
 
 import numpy as np
 import regex
@@ -58,6 +59,7 @@ _MEANINGS = {
     "ugh": "🤦",
 }
 _MEANING = {symbol: word for word, symbols in _MEANINGS.items() for symbol in symbols}
+_EMOJI_LOCK = Lock()  # the library fills its search tree on first use, and reads a half-filled one
 
 
 @dataclass(frozen=True, slots=True)
@@ -165,4 +167,5 @@ def _name_emoji(form: str) -> str:
         words = regex.sub(r"_?(?:medium-)?(?:light|medium|dark)_skin_tone", "", entry["en"])
         return f" {words.strip(':').replace('_', ' ')} "
 
-    return emoji.replace_emoji(form, name)
+    with _EMOJI_LOCK:
+        return emoji.replace_emoji(form, name)

@@ -16,7 +16,7 @@ from tweetspan.files import datasets, hashes, home, stored
 from tweetspan.files.predictions import NO_FOLD
 from tweetspan.spans.metrics import jaccard
 from tweetspan.spans.shift import cuts_a_word
-from tweetspan.types import Answer, Prediction, Span
+from tweetspan.types import NOT_ENGLISH, Answer, Prediction, Span
 from tweetspan.ui import highlight, shell, studies, text, widgets
 
 ROW, TYPED = "row", "typed"
@@ -61,11 +61,14 @@ class Focus:
     def prediction(self) -> Prediction:
         if self.place is not None:
             return self.study.prediction(self.place)
-        return self.model.predict([self.text], [self.asked], answer=self.answer)[0]
+        return self.live()
 
     def live(self) -> Prediction:
         """From the networks, for pages that look inside them. It redraws the card to match."""
-        return self.model.predict([self.text], [self.asked], answer=self.answer)[0]
+        [found] = self.model.predict(
+            [self.text], [self.asked], answer=self.answer, any_language=self.number is not None
+        )
+        return found
 
     def jaccard(self, start: int, end: int) -> float | None:
         return self.label and jaccard(self.text[start:end], self.text[slice(*self.label)])
@@ -74,7 +77,7 @@ class Focus:
         """Draw the tweet with its answer, and stop the page if it is blank."""
         found = self.live() if live else self.prediction
         if not found.candidates:
-            st.info("Type a tweet above.")
+            st.info(NOT_ENGLISH if found.status == "not English" else "Type a tweet above.")
             st.stop()
         sibling = live and all(entry.fold is None for entry in self.model.parts)
         if self.fold is not None and not sibling:

@@ -52,7 +52,8 @@ def answer(prediction: Prediction) -> str:
         f'<div class="ts-line">{_chip(p.sentiment)}<span class="ts-quiet">{how}</span></div>'
         f"{marked(p.text, p.start, p.end, context=280)}"
         f'<div class="ts-line"><span>Confidence</span>{_meter(p.confidence, f"{p.confidence:.2f}")}'
-        '<span class="ts-quiet">the expected overlap with the words that a person would pick</span>'
+        '<span class="ts-quiet">the expected overlap with the words that a person would pick'
+        f"{', allowing for a wrong sentiment' if p.detected else ''}</span>"
         "</div></div>"
     )
 
@@ -144,7 +145,7 @@ def extracted(
     """Some rows of a user's file."""
     shown = []
     for row in rows:
-        status, start, end, sentiment, confidence = (int(field[row]) for field in spans.fields())
+        status, start, end, sentiment, confidence, _ = (int(field[row]) for field in spans.fields())
         facts = f"row {row + 1:,}"
         facts += f" · {copies[row]:,} copies" if copies is not None and copies[row] > 1 else ""
         topics = [found.span() for found in topic.finditer(texts[row])] if topic else []
