@@ -7,7 +7,7 @@ from pathlib import Path
 
 from streamlit.testing.v1 import AppTest
 
-from tweetspan.files.home import BUNDLE
+from tweetspan.store.home import BUNDLE
 
 assert BUNDLE.is_relative_to(sys.prefix), BUNDLE
 command = [Path(sys.executable).with_name("tweetspan"), "predict", "my day was awful", "--json"]

@@ -7,10 +7,10 @@ from unittest.mock import patch
 import pandas as pd
 
 import tweetspan
-from tweetspan.files import stored
-from tweetspan.models import devices, onnx_adapted, torch_backend
 from tweetspan.pipeline import Model
+from tweetspan.runtime import devices, onnx_adapted, torch_backend
 from tweetspan.spans.metrics import jaccard
+from tweetspan.store import stored
 from tweetspan.types import Answer, Tweet
 
 

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from measure import TWEET, charged, process, table
 
-from tweetspan.files import datasets, home
+from tweetspan.store import home
+from tweetspan.tables import datasets
 
 
 def main(data: Path) -> None:

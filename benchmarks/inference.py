@@ -14,7 +14,7 @@ from subprocess import PIPE, Popen
 from measure import charged, process, seconds, table
 
 import tweetspan
-from tweetspan.files import home
+from tweetspan.store import home
 
 TWEETS, ALONE = {"cpu": 256, "cuda": 1024}, 21
 ROUNDS, _WARM = 9, 8

@@ -17,9 +17,10 @@ from playwright.sync_api import sync_playwright
 from streamlit.testing.v1 import AppTest
 
 from tweetspan import recipes
-from tweetspan.files import datasets, exports, home, labelled
 from tweetspan.jobs.job import ACTIVE, Job
-from tweetspan.training.order import Order
+from tweetspan.store import home
+from tweetspan.tables import datasets, exports, labelled
+from tweetspan.training.config import RunConfig
 
 ROWS = 27_000
 Action = Callable[[AppTest, int], Any]
@@ -59,7 +60,7 @@ def timed(script: str, query: dict[str, str], action: Action) -> tuple[float, fl
 
 def while_training(data: Path, action: Action) -> Sequence[float]:
     """The home page's time with each model, while a job trains the ensemble's readers."""
-    order = Order.read(recipes.load("ensemble"), data / "valid.csv")
+    order = RunConfig.read(recipes.load("ensemble"), data / "valid.csv")
     job = Job(order.folder)
     job.start(order.arguments(), prepare=order.freeze)
     try:

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from tweetspan.files import labelled
+from tweetspan.tables import labelled
 from tweetspan.types import Tweet
 
 TWEET = "my day was awful, sorry"

@@ -15,8 +15,10 @@ from measure import table
 from studies import BOUNDS, bounds, by_stage, gain, results, study
 
 import tweetspan
-from tweetspan.files import home, labelled, stored, tables
-from tweetspan.files.labelled import Labelled
+from tweetspan import tables
+from tweetspan.store import home, stored
+from tweetspan.tables import labelled
+from tweetspan.tables.labelled import Labelled
 from tweetspan.types import SENTIMENTS
 
 PAGE = Path(__file__).with_name("results.template.md")

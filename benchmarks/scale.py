@@ -7,7 +7,9 @@ from pathlib import Path
 from measure import process, seconds, table
 
 import tweetspan
-from tweetspan.files import exports, home, tables
+from tweetspan import tables
+from tweetspan.store import home
+from tweetspan.tables import exports
 
 SMALL, LARGE = 50_000, 500_000
 

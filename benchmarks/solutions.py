@@ -12,7 +12,8 @@ import pandas as pd
 from measure import table
 from studies import BOUNDS, bounds, by_stage, gain, results, study
 
-from tweetspan.files import home, labelled, stored
+from tweetspan.store import home, stored
+from tweetspan.tables import labelled
 
 PAGE = Path(__file__).with_name("solutions.template.md")
 

@@ -6,10 +6,10 @@ import pandas as pd
 
 from tweetspan.analysis import ranking
 from tweetspan.analysis.study import Study
-from tweetspan.files import home, predictions, runs, stored
-from tweetspan.files.labelled import Labelled
-from tweetspan.files.predictions import Predictions
 from tweetspan.spans.metrics import bootstrap
+from tweetspan.store import home, predictions, runs, stored
+from tweetspan.store.predictions import Predictions
+from tweetspan.tables.labelled import Labelled
 from tweetspan.types import Answer
 
 BOUNDS = [

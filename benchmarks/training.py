@@ -12,7 +12,7 @@ import torch
 from measure import charged, table
 
 from tweetspan import recipes
-from tweetspan.models import devices
+from tweetspan.runtime import devices
 from tweetspan.training import data, stages
 from tweetspan.types import Tweet
 

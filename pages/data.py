@@ -2,7 +2,8 @@
 
 import streamlit as st
 
-from tweetspan.files import datasets, labelled, tables
+from tweetspan import tables
+from tweetspan.tables import datasets, labelled
 from tweetspan.ui import shell, studies, text, widgets
 
 with shell.page(

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from tweetspan.analysis import tracks
+from tweetspan.analysis import heatmaps as tracks
 from tweetspan.ui import focus, shell, widgets
 from tweetspan.ui.charts import heat
 

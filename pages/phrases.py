@@ -3,7 +3,7 @@
 import numpy as np
 import streamlit as st
 
-from tweetspan.analysis import phrases
+from tweetspan.insights import phrases
 from tweetspan.jobs.tasks import Extract
 from tweetspan.types import SENTIMENTS, Sentiment
 from tweetspan.ui import files, highlight, overview, shell, text, widgets

@@ -2,10 +2,11 @@
 
 import streamlit as st
 
-from tweetspan import extraction
-from tweetspan.files import hashes, tables
+from tweetspan import tables
+from tweetspan.insights import extraction
 from tweetspan.jobs import job
 from tweetspan.jobs.tasks import Extract
+from tweetspan.store import hashes
 from tweetspan.ui import files, highlight, shell, text, widgets
 
 PREVIEW, MANY = 6, 500  # rows

@@ -8,7 +8,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from tweetspan.files import home, stored
+from tweetspan.store import home, stored
 
 ARTIFACTS = home.BUNDLE / "artifacts"
 

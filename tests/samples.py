@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from tweetspan import recipes
 from tweetspan.spans.shift import shift
-from tweetspan.training.order import Order
+from tweetspan.training.config import RunConfig
 from tweetspan.types import Tweet
 
 FEELINGS = {
@@ -186,4 +186,4 @@ def train(name, backbone, tweets, /, *overrides, progress=None, **order):
     from tweetspan.training import run
 
     recipe = recipes.load(name, "smoke", [*tiny_settings(name, backbone), *overrides])
-    return run.train(Order(recipe, tweets, **{"device": "cpu"} | order), progress or Silent())
+    return run.train(RunConfig(recipe, tweets, **{"device": "cpu"} | order), progress or Silent())

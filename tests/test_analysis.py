@@ -9,25 +9,17 @@ import pytest
 from samples import make_tweets, write_csv
 
 import tweetspan
-from tweetspan import TweetspanError
-from tweetspan.analysis import corrections, faults, ranking, slices, study, tracks
+from tweetspan import TweetspanError, tables
+from tweetspan.analysis import corrections, faults, ranking, slices, study
+from tweetspan.analysis import heatmaps as tracks
 from tweetspan.analysis.study import Study
 from tweetspan.evaluation import evaluate
-from tweetspan.files import (
-    datasets,
-    exports,
-    hashes,
-    home,
-    labelled,
-    notes,
-    predictions,
-    stored,
-    tables,
-)
-from tweetspan.files.predictions import Predictions
 from tweetspan.jobs.tasks import Evaluate
 from tweetspan.recording import record
 from tweetspan.spans.shift import cuts_a_word
+from tweetspan.store import hashes, home, notes, predictions, stored
+from tweetspan.store.predictions import Predictions
+from tweetspan.tables import datasets, exports, labelled
 from tweetspan.types import Tweet
 
 SAMPLE = labelled.read(datasets.SAMPLE)

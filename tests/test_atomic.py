@@ -6,11 +6,11 @@ import sys
 
 import pytest
 
-from tweetspan.files import atomic
+from tweetspan.store import atomic
 
 KILLED = """
 import os, sys, pathlib
-from tweetspan.files import atomic
+from tweetspan.store import atomic
 with atomic.replacing(pathlib.Path(sys.argv[1])) as scratch:
     scratch.write_text("half")
     os._exit(9)

@@ -9,7 +9,7 @@ import pytest
 from browsing import listening, serve
 from playwright.sync_api import expect
 
-from tweetspan.files.home import BUNDLE, shipped
+from tweetspan.store.home import BUNDLE, shipped
 
 
 def span(page):

@@ -7,7 +7,7 @@ import pytest
 from browsing import choose, click_bar, settle
 from playwright.sync_api import expect
 
-from tweetspan.files import datasets, labelled
+from tweetspan.tables import datasets, labelled
 
 PAGES = {
     "errors": "Where the points go",

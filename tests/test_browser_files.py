@@ -10,8 +10,9 @@ from browsing import choose, click_bar, settle
 from playwright.sync_api import expect
 
 from tweetspan import recipes
-from tweetspan.files import claims, exports, runs
 from tweetspan.jobs import job
+from tweetspan.store import claims, runs
+from tweetspan.tables import exports
 from tweetspan.training.progress import Step
 
 REVIEWS = [

@@ -12,7 +12,7 @@ import tweetspan
 from tweetspan import recipes
 from tweetspan.explain import METHODS
 from tweetspan.explain.attribution import explain
-from tweetspan.files import backbones, home, stored
+from tweetspan.store import backbones, home, stored
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 TEXT = "the train was late and the food was disgusting"

@@ -3,8 +3,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from tweetspan.files import datasets, labelled
 from tweetspan.spans.shift import looks_shifted
+from tweetspan.tables import datasets, labelled
 
 
 @pytest.fixture

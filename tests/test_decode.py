@@ -6,7 +6,7 @@ from samples import texts
 
 from tweetspan.recipes.schema import Decoder
 from tweetspan.spans.decode import Case, propose, rank
-from tweetspan.spans.evidence import Evidence, Reading, softmax
+from tweetspan.spans.outputs import Evidence, Reading, softmax
 from tweetspan.spans.pieces import split
 
 

@@ -11,11 +11,11 @@ import numpy as np
 import pytest
 
 from tweetspan import TweetspanError
-from tweetspan.extraction import Spans
-from tweetspan.files import backbones, home, stored, weights
+from tweetspan.insights.extraction import Spans
 from tweetspan.lm import records
 from tweetspan.lm.weights import language_model
 from tweetspan.spans.language import is_foreign
+from tweetspan.store import backbones, home, stored, weights
 
 
 def fresh(code, **environment):

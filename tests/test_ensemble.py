@@ -10,10 +10,10 @@ from samples import Silent, make_tweets, texts, train
 import tweetspan
 from tweetspan.evaluation import evaluate
 from tweetspan.explain import attribution
-from tweetspan.files import hashes, predictions, runs
-from tweetspan.files.predictions import Predictions
+from tweetspan.store import hashes, predictions, runs
+from tweetspan.store.predictions import Predictions
 from tweetspan.training import second_level, stages, tuning
-from tweetspan.training.workbench import Workbench
+from tweetspan.training.outputs import Workbench
 
 TWEETS = make_tweets(300, shifted=True)
 FRESH = make_tweets(90, shifted=True, seed=1)

@@ -7,7 +7,7 @@ from samples import texts
 
 from tweetspan.explain import METHODS
 from tweetspan.explain.attribution import TOLERANCE, explain
-from tweetspan.files import datasets, labelled
+from tweetspan.tables import datasets, labelled
 
 TEXT = "the hotel breakfast was disgusting this morning"
 TWEETS = [t for t in labelled.read(datasets.SAMPLE).tweets if t.sentiment != "neutral"][:12]

@@ -12,10 +12,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tweetspan import extraction
-from tweetspan.analysis import groups, phrases
-from tweetspan.extraction import Spans
-from tweetspan.files import exports, tables
+from tweetspan import tables
+from tweetspan.insights import extraction, groups, phrases
+from tweetspan.insights.extraction import Spans
+from tweetspan.tables import exports
 
 ROWS = [
     ["0012", "=1+1 is about the level of it, useless", "negative", "-5"],
@@ -147,7 +147,7 @@ def corpus(*rows):
     for at, row in enumerate(rows):
         spans.status[at], spans.sentiment[at] = 0, 2 * row.startswith("+")
         spans.start[at], spans.end[at] = row.index("["), row.index("]") - 1
-    return phrases.Corpus.of(texts, spans)
+    return phrases.PhraseIndex.of(texts, spans)
 
 
 def test_spans_are_grouped_over_case_and_stretching():
@@ -193,7 +193,7 @@ def test_time_is_split_into_a_readable_number_of_periods():
 
 
 def test_the_phrases_command_splits_by_a_column(run):
-    from tweetspan.files.datasets import SAMPLE
+    from tweetspan.tables.datasets import SAMPLE
 
     report = json.loads(
         run("phrases", SAMPLE, "--sentiment", "negative", "--by", "topic", "--json").stdout

@@ -16,10 +16,10 @@ from samples import make_tweets, texts
 
 import tweetspan
 from tweetspan import TweetspanError
-from tweetspan.files import hashes, home, stored
-from tweetspan.models import backends, torch_backend
-from tweetspan.spans.evidence import softmax
+from tweetspan.runtime import backends, torch_backend
+from tweetspan.spans.outputs import softmax
 from tweetspan.spans.pieces import split
+from tweetspan.store import hashes, home, stored
 from tweetspan.types import MAX_CHARACTERS, SENTIMENTS
 
 CALM = "We walked to the station and read the notice about the platforms. "

@@ -8,7 +8,7 @@ import pytest
 from samples import make_backbone, make_tweets, train
 
 from tweetspan import TweetspanError, load
-from tweetspan.files import stored, weights
+from tweetspan.store import stored, weights
 
 OLD = sorted(Path(__file__).parent.glob("format*/*.json"))
 

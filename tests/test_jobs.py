@@ -12,10 +12,10 @@ import pytest
 from samples import tiny_settings
 
 from tweetspan import TweetspanError, recipes
-from tweetspan.files import runs, stored
 from tweetspan.jobs import job
+from tweetspan.store import runs, stored
 from tweetspan.training import checkpoints
-from tweetspan.training.order import Order
+from tweetspan.training.config import RunConfig
 
 
 @pytest.fixture
@@ -26,7 +26,7 @@ def order(home, backbones, train_csv):
             "fit.checkpoint_seconds=0",
             *overrides,
         ]
-        return Order.read(
+        return RunConfig.read(
             recipes.load(recipe, "smoke", settings), train_csv, name=name, device="cpu"
         )
 
@@ -180,7 +180,7 @@ def test_a_doomed_run_is_never_queued(order, home, override, cause):
 
 def test_resuming_without_the_data_says_why(home, run, backbones, train_csv, tmp_path):
     (copy := tmp_path / "moved.csv").write_bytes(train_csv.read_bytes())
-    mine = Order.read(recipes.load("fast", "smoke"), copy, name="mine")
+    mine = RunConfig.read(recipes.load("fast", "smoke"), copy, name="mine")
     mine.freeze()
     job.Job(mine.folder).write(job.State(status="running", arguments=mine.arguments()))
     copy.unlink()

@@ -148,12 +148,15 @@ def test_transfer_runs_resumes_and_keeps_scored_rows_out(tmp_path):
     rows = [(t.text, t.sentiment) for t in make_tweets(120)]
     valid = [(f"{text} zebra", sentiment) for text, sentiment in rows[:30]]
     arguments = [], [text for text, _ in valid], rows, valid, 1, tmp_path, CPU
-    result = transfer.Study(*arguments, Silent()).run()
+    result = transfer.TransferRun(*arguments, Silent()).run()
     assert result.labels == [100] and result.accuracies.keys() == set(records.STARTS)
     assert result.accuracy > 0.6 and "zebra" not in records.Card.of(tmp_path / "tweets").vocabulary
-    assert transfer.Study(*arguments, progress := Silent()).run() == result and not progress.stages
+    assert (
+        transfer.TransferRun(*arguments, progress := Silent()).run() == result
+        and not progress.stages
+    )
     with pytest.raises(TweetspanError, match="other data"):
-        transfer.Study([], [], *arguments[2:], Silent()).run()
+        transfer.TransferRun([], [], *arguments[2:], Silent()).run()
 
 
 def test_the_command_trains_and_a_seed_repeats(run, home, tmp_path):

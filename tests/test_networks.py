@@ -7,16 +7,18 @@ from samples import make_tweets, train
 
 import tweetspan
 from tweetspan.evaluation import evaluate
-from tweetspan.files import weights
-from tweetspan.models import encoders, inputs, steps
+from tweetspan.models import encoders
 from tweetspan.models.layers import boundary_targets, pair_targets
-from tweetspan.models.onnx_adapted import AdaptedEncoder
-from tweetspan.models.onnx_bert import Bert
 from tweetspan.models.reader import Reader, encode
 from tweetspan.models.stackers import Conv, Stacker
 from tweetspan.recipes import schema
+from tweetspan.runtime import calibration as steps
+from tweetspan.runtime import inputs
+from tweetspan.runtime.onnx_adapted import AdaptedEncoder
+from tweetspan.runtime.onnx_bert import Bert
 from tweetspan.spans.pieces import split
 from tweetspan.spans.tokens import Aligner
+from tweetspan.store import weights
 from tweetspan.training import examples, optimising
 
 CPU = torch.device("cpu")

@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tweetspan import TweetspanError
-from tweetspan.files import columns, dates, exports, labelled, tables
-from tweetspan.files.columns import Choices, parse_labels
-from tweetspan.files.formats import grid
+from tweetspan import TweetspanError, tables
+from tweetspan.tables import columns, dates, exports, labelled
+from tweetspan.tables.columns import Choices, parse_labels
+from tweetspan.tables.formats import grid
 
 ROWS = [
     ["0007", "crème brûlée for £4; it’s divine", "positive"],

@@ -14,15 +14,15 @@ import tweetspan
 from tweetspan import TweetspanError, recipes
 from tweetspan.evaluation import evaluate
 from tweetspan.explain import attribution
-from tweetspan.files import hashes, stored
-from tweetspan.models import backends
-from tweetspan.models.backends import Question
 from tweetspan.recipes import schema
-from tweetspan.spans.evidence import softmax
+from tweetspan.runtime import backends
+from tweetspan.runtime.backends import Question
+from tweetspan.spans.outputs import softmax
 from tweetspan.spans.pieces import split
-from tweetspan.training import critic
-from tweetspan.training.order import Order
-from tweetspan.training.teaching import Teacher, pooled
+from tweetspan.store import hashes, stored
+from tweetspan.training.config import RunConfig
+from tweetspan.training.distillation import auxiliary as critic
+from tweetspan.training.distillation.teachers import Teacher, pooled
 
 TWEETS = make_tweets(300, shifted=True)
 FRESH = make_tweets(90, shifted=True, seed=1)
@@ -36,7 +36,7 @@ def _tiny_teachers(backbones):
 
     with pytest.MonkeyPatch.context() as patch:
         teachers = SimpleNamespace(load=tiny, to_toml=recipes.to_toml)
-        patch.setattr("tweetspan.training.order.recipes", teachers)
+        patch.setattr("tweetspan.training.config.recipes", teachers)
         yield
 
 
@@ -72,7 +72,7 @@ def test_a_member_that_is_like_a_recipe_is_that_recipes_reader(condensed, backbo
 
 def test_a_teacher_never_labels_a_row_that_it_trained_on(backbones, monkeypatch):
     folder = train("first", backbones["roberta"], TWEETS) / "model"
-    order = Order(stored.manifest(folder).recipe, TWEETS)
+    order = RunConfig(stored.manifest(folder).recipe, TWEETS)
     readers = tuple(sorted(folder.glob("reader-*")))
     trained = {
         reader: {t.text for t in order.split.training_rows(fold)}
@@ -166,7 +166,7 @@ def test_a_setting_that_is_left_out_at_its_default_can_be_set():
 def test_a_critic_without_sides_is_refused(backbones):
     recipe = recipes.load("distilled", "smoke", [f"teacher.critic.model={backbones['bert']}"])
     with pytest.raises(TweetspanError, match="cannot be a critic"):
-        Order(recipe, TWEETS, unlabelled=UNLABELLED).check()
+        RunConfig(recipe, TWEETS, unlabelled=UNLABELLED).check()
 
 
 def test_a_reader_that_is_kept_in_fast_answers_and_is_explained(fast, tmp_path):
@@ -193,4 +193,4 @@ def test_a_reader_that_is_kept_in_fast_answers_and_is_explained(fast, tmp_path):
 def test_teaching_that_cannot_work_is_refused(tmp_path, written, message):
     (path := tmp_path / "mine.toml").write_text(written)
     with pytest.raises(TweetspanError, match=message):
-        Order(recipes.load(str(path), "smoke"), TWEETS).check()
+        RunConfig(recipes.load(str(path), "smoke"), TWEETS).check()

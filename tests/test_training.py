@@ -13,8 +13,8 @@ from torch import nn
 import tweetspan
 from tweetspan import TweetspanError
 from tweetspan.evaluation import evaluate
-from tweetspan.files import atomic, stored
 from tweetspan.recipes import schema
+from tweetspan.store import atomic, stored
 from tweetspan.training import data, optimising
 from tweetspan.training.loop import Examples, fit
 

@@ -6,10 +6,10 @@ from typing import Literal
 
 import numpy as np
 
-from tweetspan.files import hashes
 from tweetspan.pipeline import Model
 from tweetspan.spans.metrics import Estimate, bootstrap, jaccard
 from tweetspan.spans.shift import looks_shifted, meant, shift
+from tweetspan.store import hashes
 from tweetspan.types import ANSWERS, SENTIMENTS, Answer, Span, Tweet
 
 _CHUNK = 512

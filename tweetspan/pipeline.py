@@ -13,17 +13,17 @@ from typing import Any
 import numpy as np
 
 from tweetspan.errors import TweetspanError, unknown
-from tweetspan.files import home, stored
-from tweetspan.files.hashes import Hashes
-from tweetspan.models import backends
-from tweetspan.models.backends import Question, remembering
-from tweetspan.models.batching import in_batches, thread_pool
-from tweetspan.models.inputs import RerankerInput, StackerInput
+from tweetspan.runtime import backends
+from tweetspan.runtime.backends import Question, remembering
+from tweetspan.runtime.batching import in_batches, thread_pool
+from tweetspan.runtime.inputs import RerankerInput, StackerInput
 from tweetspan.spans.decode import Case, Proposal, propose, rank
-from tweetspan.spans.evidence import Evidence, Reading, pool_sentiments, softmax, weigh_passages
 from tweetspan.spans.language import is_foreign
+from tweetspan.spans.outputs import Evidence, Reading, pool_sentiments, softmax, weigh_passages
 from tweetspan.spans.pieces import Floats, Passage, split, whole
 from tweetspan.spans.tokens import estimate
+from tweetspan.store import home, stored
+from tweetspan.store.hashes import Hashes
 from tweetspan.types import (
     ANSWERS,
     SENTIMENTS,

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tweetspan.files import hashes
-from tweetspan.files.predictions import DEPTH, NO_FOLD, Predictions
 from tweetspan.pipeline import Model
+from tweetspan.store import hashes
+from tweetspan.store.predictions import DEPTH, NO_FOLD, Predictions
 from tweetspan.types import ANSWERS, Sentiment
 
 _CHUNK = 512

@@ -4,8 +4,8 @@ from dataclasses import replace
 from typing import Any
 
 from tweetspan.evaluation import label
-from tweetspan.files import notes
-from tweetspan.files.labelled import Labelled
+from tweetspan.store import notes
+from tweetspan.tables.labelled import Labelled
 from tweetspan.types import Answer
 
 HEADER = ["textID", "text", "selected_text", "sentiment", "corrected", "note"]

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from tweetspan.analysis.study import EXACT, Study
-from tweetspan.analysis.wordlists import FUNCTION, OPENERS
+from tweetspan.insights.wordlists import FUNCTION, OPENERS
 from tweetspan.spans.pieces import split
 from tweetspan.spans.shift import cuts_a_word, extra_spaces
 

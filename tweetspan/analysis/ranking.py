@@ -7,8 +7,8 @@ import numpy as np
 
 from tweetspan import recipes
 from tweetspan.analysis.study import Study
-from tweetspan.files import stored
 from tweetspan.spans.pieces import Floats
+from tweetspan.store import stored
 from tweetspan.types import ANSWERS, SENTIMENTS
 
 OURS = "ours"

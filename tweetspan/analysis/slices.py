@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from tweetspan.analysis import groups
-from tweetspan.analysis.groups import Groups
 from tweetspan.analysis.study import Study
 from tweetspan.errors import TweetspanError
+from tweetspan.insights import groups
+from tweetspan.insights.groups import Groups
 from tweetspan.spans.shift import extra_spaces
 from tweetspan.types import SENTIMENTS
 

@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 
 from tweetspan.evaluation import label_span
-from tweetspan.files import hashes
-from tweetspan.files.labelled import Labelled, locate
-from tweetspan.files.predictions import NO_FOLD, Predictions
 from tweetspan.spans.metrics import Estimate, bootstrap, jaccard
 from tweetspan.spans.pieces import Floats, whole
 from tweetspan.spans.shift import meant
+from tweetspan.store import hashes
+from tweetspan.store.predictions import NO_FOLD, Predictions
+from tweetspan.tables.labelled import Labelled, locate
 from tweetspan.types import ANSWERS, SENTIMENTS, Answer, Prediction, Span, Tweet
 
 Derived = TypeVar("Derived")

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import tweetspan
-from tweetspan.cli import app, explaining, files, lm, predicting, runs, training, work
+from tweetspan.cli import app, explaining, files, lm, predicting, runs, training
 from tweetspan.cli.output import note
 from tweetspan.errors import TweetspanError
 
@@ -29,7 +29,7 @@ for command in (
     runs.download,
 ):
     commands.command()(command)
-commands.command(hidden=True)(work.work)
+commands.command(hidden=True)(runs.work)
 commands.add_typer(training.recipe_commands, name="recipes")
 commands.add_typer(runs.commands, name="runs")
 commands.add_typer(lm.commands, name="lm")

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from tweetspan.errors import TweetspanError
-from tweetspan.files.home import BUNDLE
+from tweetspan.store.home import BUNDLE
 
 
 def app(

@@ -12,9 +12,9 @@ from tweetspan.errors import unknown
 from tweetspan.types import SENTIMENTS, Sentiment, parse_sentiment
 
 if TYPE_CHECKING:
-    from tweetspan.analysis.phrases import Corpus, Mask, Order
-    from tweetspan.extraction import Spans
-    from tweetspan.files.tables import Table
+    from tweetspan.insights.extraction import Spans
+    from tweetspan.insights.phrases import Mask, PhraseIndex, Sorting
+    from tweetspan.tables import Table
 
 File = Annotated[Path, typer.Argument(help="CSV, TSV, xlsx, JSON, Parquet or lines; or gzipped.")]
 Column = Annotated[str | None, typer.Option(help="Default: found by its name or content.")]
@@ -43,8 +43,8 @@ def extract(
     device: DeviceOption = "auto",
 ) -> None:
     """Write a file out again, with each row's span, sentiment, confidence and status."""
-    from tweetspan import extraction
-    from tweetspan.files import exports
+    from tweetspan.insights import extraction
+    from tweetspan.tables import exports
 
     kind = exports.format_of(out)
     roles = {"text": text_column, "sentiment": "" if detect else sentiment_column, "id": id_column}
@@ -79,8 +79,8 @@ def phrases(
     as_json: JsonOption = False,
 ) -> None:
     """List what a file's texts feel, in their words, and what about."""
-    from tweetspan.analysis import groups
-    from tweetspan.analysis.phrases import ORDERS, Corpus
+    from tweetspan.insights import groups
+    from tweetspan.insights.phrases import ORDERS, PhraseIndex
 
     if order not in ORDERS:
         raise unknown("order", order, ORDERS)
@@ -88,7 +88,7 @@ def phrases(
     roles = {"text": text_column, "sentiment": "" if detect else sentiment_column}
     table = _read(file, roles | {"date": date_column}, labels, header, sheet)
     split = groups.by_column(table, table.index(by), day_first) if by else None
-    corpus = Corpus.of(table.column("text"), _spans(table, model, device))
+    corpus = PhraseIndex.of(table.column("text"), _spans(table, model, device))
 
     report = _summary(corpus, None, wanted, order, top)
     if split:
@@ -112,7 +112,11 @@ def phrases(
 
 
 def _summary(
-    corpus: "Corpus", rows: "Mask | None", sentiments: list[Sentiment], order: "Order", top: int
+    corpus: "PhraseIndex",
+    rows: "Mask | None",
+    sentiments: list[Sentiment],
+    order: "Sorting",
+    top: int,
 ) -> dict[str, Any]:
     return {"tweets": corpus.totals(rows)} | {
         sentiment: {
@@ -130,7 +134,8 @@ def _read(
     header: bool | None,
     sheet: str | None,
 ) -> "Table":
-    from tweetspan.files import columns, tables
+    from tweetspan import tables
+    from tweetspan.tables import columns
 
     mapping = columns.parse_labels(labels) if labels else {}
     return tables.read(
@@ -139,7 +144,8 @@ def _read(
 
 
 def _spans(table: "Table", model: str, device: str) -> "Spans":
-    from tweetspan import extraction, pipeline
+    from tweetspan import pipeline
+    from tweetspan.insights import extraction
 
     texts, labels = extraction.questions(table)
     note(table.roles(("text", "id", "sentiment", "date")))

@@ -34,8 +34,8 @@ def train(
     as_json: JsonOption = False,
 ) -> None:
     """Train one of the ladder's models. The lab in the app then lists it."""
-    from tweetspan.cli import work
-    from tweetspan.files import tables
+    from tweetspan import tables
+    from tweetspan.jobs import work
     from tweetspan.jobs.tasks import Lesson
     from tweetspan.lm import records, settings
 
@@ -60,9 +60,9 @@ def ladder(
     out: Out, seeds: Annotated[int, typer.Option(min=1)] = 5, device: Device = "cpu"
 ) -> None:
     """Train every preset with several seeds, and keep each one's median model."""
-    from tweetspan.files import atomic
     from tweetspan.lm import records, settings, training, weights
-    from tweetspan.models import devices
+    from tweetspan.runtime import devices
+    from tweetspan.store import atomic
 
     if taken := [name for name in settings.PRESETS if (out / name).exists()]:
         raise TweetspanError(f"{out / taken[0]} exists already. Choose another folder.")
@@ -95,9 +95,9 @@ def transfer(
     device: Device = "cpu",
 ) -> None:
     """ULMFiT, and its accuracy by number of labels. Run the same command again to resume."""
-    from tweetspan.files import tables
+    from tweetspan import tables
     from tweetspan.lm import transfer
-    from tweetspan.models import devices
+    from tweetspan.runtime import devices
 
     rows = _labelled(data)
     labelled, scored = (rows, _labelled(valid)) if valid else transfer.hold_out(rows)
@@ -105,7 +105,7 @@ def transfer(
     more = tables.read(tweets).column("text") if tweets else []
     bars = Bars()
     with bars.live:
-        result = transfer.Study(
+        result = transfer.TransferRun(
             paragraphs, more, labelled, scored, seeds, out, devices.choose(device), bars
         ).run()
     print(f"{'Labels':<25}" + "".join(f"{count:>8,}" for count in result.labels))
@@ -115,7 +115,7 @@ def transfer(
 
 
 def _labelled(path: Path) -> "Labelled":
-    from tweetspan.files import tables
+    from tweetspan import tables
 
     asked = tables.read(path).questions()
     rows = [(text, sentiment) for text, sentiment in asked if sentiment and text.strip()]

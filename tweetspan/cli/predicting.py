@@ -70,7 +70,8 @@ def submit(
     thorough: ThoroughOption = False,
 ) -> None:
     """Write a Kaggle submission: one row for every id, with the competition's shifted spans."""
-    from tweetspan.files import exports, submissions, tables
+    from tweetspan import tables
+    from tweetspan.tables import exports, submissions
 
     table = tables.read(file)
     ids, asked = submissions.ids(table), table.questions()
@@ -97,7 +98,7 @@ def evaluate(
 ) -> None:
     """Score a model on labelled tweets. Rows that it trained on stay out of the headline."""
     from tweetspan import evaluation
-    from tweetspan.files import labelled
+    from tweetspan.tables import labelled
 
     rows = labelled.read(file)
     loaded = tweetspan.load(model, device, thorough=thorough)

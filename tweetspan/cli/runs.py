@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from tweetspan.cli.output import JsonOption, inert, note
+from tweetspan.cli.output import Bars, JsonOption, inert, note
 from tweetspan.errors import unknown
 
 commands = typer.Typer(help="List, inspect, cancel, resume or delete runs.", rich_markup_mode=None)
@@ -124,6 +124,13 @@ def delete(
     note(one.delete())
 
 
+def work(folder: Path) -> None:
+    """The hidden command through which every task's job enters."""
+    from tweetspan.jobs.work import carry_out
+
+    carry_out(folder, Bars())
+
+
 def download(
     what: Annotated[
         str, typer.Argument(help="data (the competition's train.csv), or ensemble (its backbone).")
@@ -133,7 +140,9 @@ def download(
     ] = None,
 ) -> None:
     """Get the competition's data, or the backbone that a model needs."""
-    from tweetspan.files import backbones, datasets, home, stored, tables
+    from tweetspan import tables
+    from tweetspan.store import backbones, home, stored
+    from tweetspan.tables import datasets
 
     if what == "data":
         rows = (

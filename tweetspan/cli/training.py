@@ -47,9 +47,10 @@ def train(
 ) -> None:
     """Train a model. Run the same command again to resume."""
     from tweetspan import recipes
-    from tweetspan.files import datasets, home
     from tweetspan.jobs import describe, job, worker
-    from tweetspan.training.order import Order
+    from tweetspan.store import home
+    from tweetspan.tables import datasets
+    from tweetspan.training.config import RunConfig
 
     chosen = recipes.load(recipe, size, overrides or ())
     if name is not None:
@@ -61,7 +62,7 @@ def train(
                 "Name the data with --data, or get the competition's: tweetspan download data"
             )
         note("Training on the built-in sample." if size == "smoke" else f"Training on {data}.")
-    order = Order.read(chosen, data, valid, unlabelled, name, device, workers)
+    order = RunConfig.read(chosen, data, valid, unlabelled, name, device, workers)
     for message in order.notes:
         note(message)
     order.check()

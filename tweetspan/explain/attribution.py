@@ -12,11 +12,11 @@ from captum.attr import FeatureAblation, InputXGradient, IntegratedGradients
 from tweetspan.errors import TweetspanError, unknown
 from tweetspan.explain import METHODS, TARGETS, functions
 from tweetspan.explain.functions import Function
-from tweetspan.files import stored
 from tweetspan.models.stackers import Stacker
 from tweetspan.pipeline import Model
 from tweetspan.spans.pieces import Floats, Ints
 from tweetspan.spans.shift import shift
+from tweetspan.store import stored
 from tweetspan.types import Answer, Sentiment
 
 TOLERANCE = 0.05  # of Integrated Gradients' sum, against the change that it should add up to

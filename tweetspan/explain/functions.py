@@ -9,10 +9,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tweetspan.models import devices, inputs, parts
 from tweetspan.models.reader import Reader, embed
 from tweetspan.models.stackers import Stacker
-from tweetspan.spans.evidence import RULED_OUT
+from tweetspan.runtime import devices, inputs, parts
+from tweetspan.spans.outputs import RULED_OUT
 from tweetspan.spans.pieces import Ints, Pieces
 from tweetspan.spans.tokens import Aligner
 from tweetspan.types import SENTIMENTS, Sentiment

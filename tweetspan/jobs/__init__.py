@@ -1,1 +1,1 @@
-"""Long work as detached `tweetspan` commands, with their state on disk. No torch."""
+"""Long work as detached `tweetspan` commands, with their state on disk."""

@@ -3,9 +3,9 @@
 import time
 
 from tweetspan.errors import TweetspanError
-from tweetspan.files import runs
 from tweetspan.jobs.job import Job, State
 from tweetspan.spans.metrics import Estimate
+from tweetspan.store import runs
 
 
 def duration(seconds: float) -> str:

@@ -22,8 +22,8 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel, Field
 
 from tweetspan.errors import TweetspanError, unknown
-from tweetspan.files import atomic, claims, home, runs
-from tweetspan.files.stored import Record
+from tweetspan.store import atomic, claims, home, runs
+from tweetspan.store.stored import Record
 
 Status = Literal["queued", "running", "done", "failed", "cancelled", "interrupted", "damaged"]
 ACTIVE: tuple[Status, ...] = ("queued", "running")

@@ -5,12 +5,13 @@ from functools import partial
 from pathlib import Path
 from typing import ClassVar, Self
 
+from tweetspan import tables
 from tweetspan.errors import TweetspanError
-from tweetspan.files import atomic, hashes, home, tables
-from tweetspan.files.columns import Choices
-from tweetspan.files.stored import Record
 from tweetspan.jobs.job import Job
 from tweetspan.lm.settings import Experiment
+from tweetspan.store import atomic, hashes, home
+from tweetspan.store.stored import Record
+from tweetspan.tables.columns import Choices
 
 TASK, _INPUT = "task.json", "input"
 _MOST_TEXT = 5 << 20  # bytes for a lesson: about a million words

@@ -11,8 +11,8 @@ import psutil
 from filelock import FileLock, Timeout
 
 from tweetspan.errors import TweetspanError, first_line
-from tweetspan.files import home
 from tweetspan.jobs.job import ACTIVE, DETACHED, Job, StageState, State, listing
+from tweetspan.store import home
 from tweetspan.training.progress import Progress, Step
 
 _EVERY = 0.5  # seconds between writes of the state

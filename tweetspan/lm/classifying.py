@@ -7,8 +7,8 @@ import torch
 
 from tweetspan.lm import tokens
 from tweetspan.lm.awd import Classifier
-from tweetspan.models.batching import in_batches, pad, present
-from tweetspan.models.inputs import Arrays
+from tweetspan.runtime.batching import in_batches, pad, present
+from tweetspan.runtime.inputs import Arrays
 from tweetspan.spans.pieces import Floats, Ints
 
 _LONGEST = 400  # tokens of a text that are read

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field
 
-from tweetspan.files import home
-from tweetspan.files.stored import Record
 from tweetspan.lm.settings import Experiment
+from tweetspan.store import home
+from tweetspan.store.stored import Record
 
 SHIPPED = home.BUNDLE / "artifacts" / "lm"
 CARD, LADDER, TRANSFER = "lm.json", "ladder.json", "transfer.json"

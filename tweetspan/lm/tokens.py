@@ -8,8 +8,8 @@ import numpy as np
 import regex
 from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 
-from tweetspan.files.exports import storable
 from tweetspan.spans.pieces import Ints
+from tweetspan.tables.exports import storable
 
 TAGS = {
     "xxunk": "a word outside the vocabulary",

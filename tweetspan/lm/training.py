@@ -13,8 +13,8 @@ from tweetspan.lm import ladder, numbers, records, tokens
 from tweetspan.lm.ladder import LanguageModel
 from tweetspan.lm.settings import Experiment
 from tweetspan.lm.streams import Stream
-from tweetspan.models.inputs import Arrays
 from tweetspan.recipes import schema
+from tweetspan.runtime.inputs import Arrays
 from tweetspan.spans.pieces import Ints
 from tweetspan.training.loop import Examples, fit
 from tweetspan.training.progress import Step

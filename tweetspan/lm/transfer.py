@@ -14,13 +14,13 @@ import numpy as np
 import torch
 
 from tweetspan.errors import TweetspanError
-from tweetspan.files import atomic, hashes
 from tweetspan.lm import records, training, weights
 from tweetspan.lm.awd import AwdLstm, Classifier
 from tweetspan.lm.classifying import classify, encode, padded
 from tweetspan.lm.streams import Stream
-from tweetspan.models.inputs import Arrays, sentiment_array
+from tweetspan.runtime.inputs import Arrays, sentiment_array
 from tweetspan.spans.pieces import Ints
+from tweetspan.store import atomic, hashes
 from tweetspan.training.loop import Examples, fit
 from tweetspan.training.progress import Progress, Step
 from tweetspan.types import Sentiment
@@ -48,7 +48,7 @@ _ALL_AT_ONCE = _Plan([(3, 6, 1e-2)], 0.8, {})  # random weights are not worth pr
 
 
 @dataclass(frozen=True)
-class Study:
+class TransferRun:
     general: Sequence[str]  # paragraphs; with none, it starts from the shipped general model
     tweets: Sequence[str]  # besides the labelled ones
     labelled: Labelled

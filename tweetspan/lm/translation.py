@@ -3,8 +3,8 @@
 from functools import lru_cache
 from typing import Any
 
-from tweetspan.files import backbones
-from tweetspan.models.locks import loading
+from tweetspan.runtime.loading import loading
+from tweetspan.store import backbones
 
 MODEL = ("google/flan-t5-base", "main")
 LANGUAGES = ("German", "French")

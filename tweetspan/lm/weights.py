@@ -6,9 +6,9 @@ import torch
 from torch import nn
 
 from tweetspan.errors import TweetspanError
-from tweetspan.files import atomic, hashes, stored, weights
 from tweetspan.lm import ladder, records
 from tweetspan.lm.awd import AwdLstm
+from tweetspan.store import atomic, hashes, stored, weights
 
 
 def save(folder: Path, network: nn.Module, card: records.Card) -> None:

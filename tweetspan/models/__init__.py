@@ -1,1 +1,1 @@
-"""The networks, and the back ends that run them."""
+"""The torch modules."""

@@ -3,9 +3,9 @@
 import torch
 from torch import Tensor, nn
 
-from tweetspan.models.inputs import CHARACTERS
 from tweetspan.models.layers import Bidirectional, head, only, take
 from tweetspan.recipes import schema
+from tweetspan.spans.tokens import CHARACTERS
 from tweetspan.types import SENTIMENTS
 
 

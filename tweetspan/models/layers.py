@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from tweetspan.spans.evidence import RULED_OUT
+from tweetspan.spans.outputs import RULED_OUT
 
 
 class MultiSampleDropout(nn.Module):

@@ -6,9 +6,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from tweetspan.models.inputs import CHARACTERS
 from tweetspan.models.layers import Bidirectional, boundary_loss, boundary_targets, head, only
 from tweetspan.recipes import schema
+from tweetspan.spans.tokens import CHARACTERS
 from tweetspan.types import SENTIMENTS
 
 

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from tweetspan.recipes import schema
-from tweetspan.spans.evidence import Evidence
 from tweetspan.spans.metrics import overlaps
+from tweetspan.spans.outputs import Evidence
 from tweetspan.spans.pieces import Pieces
-from tweetspan.spans.votes import Poll, Votes
+from tweetspan.spans.sources import Poll, Votes
 from tweetspan.types import Answer, Candidate, Sentiment
 
 

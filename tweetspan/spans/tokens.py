@@ -13,6 +13,7 @@ from tokenizers import Tokenizer
 from tweetspan.spans.pieces import Pieces
 
 MAX_TOKENS = 500  # encoders take 512, with the special tokens and the sentiment
+CHARACTERS = 97  # a character model's vocabulary: padding, printable ASCII, and all the rest
 _ABOUT_A_TOKEN = re.compile(r"http\S{0,40}|[A-Za-z]{1,8}|\S|\s{8}")
 
 

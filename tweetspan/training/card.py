@@ -1,9 +1,9 @@
 """The model card that a training run writes."""
 
 from tweetspan import recipes
-from tweetspan.files import runs, stored
 from tweetspan.spans.metrics import Estimate
-from tweetspan.training.order import Order
+from tweetspan.store import runs, stored
+from tweetspan.training.config import RunConfig
 
 _LICENCES = {
     "sentence-transformers/all-MiniLM-L6-v2": "by Sentence Transformers, Apache 2.0",
@@ -14,7 +14,7 @@ _LICENCES = {
 }
 
 
-def write(manifest: stored.Manifest, order: Order, results: runs.Results, seen: int) -> str:
+def write(manifest: stored.Manifest, order: RunConfig, results: runs.Results, seen: int) -> str:
     recipe, run = manifest.recipe, order.run
     own = {encoder.backbone for encoder in recipe.encoders()}
     backbones = {

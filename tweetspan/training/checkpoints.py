@@ -9,8 +9,8 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from tweetspan.errors import TweetspanError
-from tweetspan.files.atomic import replacing
 from tweetspan.models.layers import changing_state
+from tweetspan.store.atomic import replacing
 
 
 class State:

@@ -3,9 +3,9 @@
 import json
 from dataclasses import dataclass
 
-from tweetspan.files import backbones, home, stored
 from tweetspan.recipes import schema
 from tweetspan.spans.pieces import PASSAGE
+from tweetspan.store import backbones, home, stored
 from tweetspan.training.data import Split
 
 # Operations a second that training reaches on one core, with and without bf16 in hardware.

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from tweetspan.errors import TweetspanError
-from tweetspan.files import hashes
-from tweetspan.files.hashes import Hashes
 from tweetspan.recipes import schema
 from tweetspan.spans.metrics import jaccard
 from tweetspan.spans.shift import looks_shifted
+from tweetspan.store import hashes
+from tweetspan.store.hashes import Hashes
 from tweetspan.types import Tweet
 
 _LEAST = 4  # positive or negative rows in each fold

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tweetspan.models import inputs
-from tweetspan.models.inputs import Arrays
 from tweetspan.recipes import schema
+from tweetspan.runtime import inputs
+from tweetspan.runtime.inputs import Arrays
 from tweetspan.spans.pieces import Floats, Ints, Pieces, split, whole
 from tweetspan.spans.shift import shift, unshift
 from tweetspan.spans.tokens import Aligner, Tokens

@@ -17,10 +17,10 @@ from accelerate.state import AcceleratorState
 from torch import nn
 
 from tweetspan.errors import TweetspanError
-from tweetspan.models.batching import buckets
-from tweetspan.models.devices import has_bf16
-from tweetspan.models.inputs import Arrays
 from tweetspan.recipes import schema
+from tweetspan.runtime.batching import buckets
+from tweetspan.runtime.devices import has_bf16
+from tweetspan.runtime.inputs import Arrays
 from tweetspan.spans.pieces import Ints
 from tweetspan.training import checkpoints, optimising
 from tweetspan.training.progress import Step

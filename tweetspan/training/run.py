@@ -11,7 +11,9 @@ from pathlib import Path
 import numpy as np
 from accelerate import PartialState
 
-from tweetspan.files import (
+from tweetspan.recipes import schema
+from tweetspan.runtime import devices
+from tweetspan.store import (
     atomic,
     backbones,
     claims,
@@ -22,16 +24,15 @@ from tweetspan.files import (
     stored,
     weights,
 )
-from tweetspan.files.predictions import Predictions
-from tweetspan.models import devices
-from tweetspan.recipes import schema
-from tweetspan.training import card, faculty, scoring, second_level, stages, workers
-from tweetspan.training.order import Order
+from tweetspan.store.predictions import Predictions
+from tweetspan.training import card, scoring, second_level, stages, workers
+from tweetspan.training.config import RunConfig
+from tweetspan.training.distillation import students as faculty
+from tweetspan.training.outputs import Workbench
 from tweetspan.training.progress import Progress, Step
-from tweetspan.training.workbench import Workbench
 
 
-def train(order: Order, progress: Progress) -> Path:
+def train(order: RunConfig, progress: Progress) -> Path:
     """Start the run, or carry on with it if it was started before. Returns the run's folder."""
     device, name = devices.choose(order.device), order.folder.name
     with _claim(order) as folder:
@@ -53,7 +54,7 @@ def train(order: Order, progress: Progress) -> Path:
 
 
 @contextmanager
-def _claim(order: Order) -> Iterator[Path]:
+def _claim(order: RunConfig) -> Iterator[Path]:
     """The folder to write in. Under `accelerate launch`, other ranks get a scratch one."""
     if order.leads:
         order.freeze()
@@ -63,7 +64,7 @@ def _claim(order: Order) -> Iterator[Path]:
             yield Path(scratch)
 
 
-def _introduce(order: Order, progress: Progress) -> None:
+def _introduce(order: RunConfig, progress: Progress) -> None:
     split = order.split
     progress.note(f"Run {order.folder.name}. If it stops, the same command resumes it.")
     labels = "are shifted, which is undone" if split.shifted else "are used as they stand"
@@ -82,7 +83,7 @@ def _introduce(order: Order, progress: Progress) -> None:
 
 
 def _train_parts(
-    order: Order, bench: Workbench, report: workers.Report, progress: Progress
+    order: RunConfig, bench: Workbench, report: workers.Report, progress: Progress
 ) -> None:
     device = devices.choose(order.device)
 
@@ -139,7 +140,7 @@ def _publish(
     folder: Path,
     manifest: stored.Manifest,
     bench: Workbench,
-    order: Order,
+    order: RunConfig,
     results: runs.Results,
     answers: Predictions,
 ) -> None:

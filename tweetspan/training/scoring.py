@@ -4,13 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tweetspan.files import datasets, hashes, labelled, runs, stored
-from tweetspan.files.predictions import Predictions
 from tweetspan.recipes import schema
 from tweetspan.recording import record
 from tweetspan.spans.metrics import Estimate, bootstrap, jaccard
+from tweetspan.store import hashes, runs, stored
+from tweetspan.store.predictions import Predictions
+from tweetspan.tables import datasets, labelled
 from tweetspan.training import tuning
-from tweetspan.training.workbench import Workbench
+from tweetspan.training.outputs import Workbench
 from tweetspan.types import ANSWERS, SENTIMENTS, Tweet
 
 

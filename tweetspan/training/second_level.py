@@ -6,19 +6,19 @@ from dataclasses import replace
 import torch
 
 from tweetspan.evaluation import label
-from tweetspan.files import hashes, stored
-from tweetspan.files.hashes import Hashes
-from tweetspan.models.inputs import RerankerInput
-from tweetspan.models.parts import Backbone
 from tweetspan.models.reranker import Reranker
 from tweetspan.models.stackers import Stacker
 from tweetspan.recipes import schema
+from tweetspan.runtime.inputs import RerankerInput
+from tweetspan.runtime.parts import Backbone
 from tweetspan.spans.metrics import jaccard
 from tweetspan.spans.tokens import Aligner
+from tweetspan.store import hashes, stored
+from tweetspan.store.hashes import Hashes
 from tweetspan.training import data, examples
 from tweetspan.training.loop import Examples, uses_bf16
+from tweetspan.training.outputs import Workbench
 from tweetspan.training.stages import ReaderJob, Report, Stage
-from tweetspan.training.workbench import Workbench
 from tweetspan.types import Sentiment, Tweet
 
 

@@ -14,21 +14,24 @@ from accelerate import PartialState
 from filelock import FileLock
 from torch import nn
 
-from tweetspan.files import hashes, home, stored, weights
-from tweetspan.files.atomic import replacing
-from tweetspan.files.hashes import Hashes
-from tweetspan.models import encoders, onnx_backend, parts, steps, torch_backend
-from tweetspan.models.backends import Question, Read
-from tweetspan.models.parts import Backbone
+from tweetspan.models import encoders
 from tweetspan.models.reader import Reader
 from tweetspan.recipes import schema
+from tweetspan.runtime import calibration as steps
+from tweetspan.runtime import onnx_backend, parts, torch_backend
+from tweetspan.runtime.backends import Question, Read
+from tweetspan.runtime.parts import Backbone
 from tweetspan.spans.metrics import jaccard
 from tweetspan.spans.pieces import split
 from tweetspan.spans.tokens import Aligner
-from tweetspan.training import critic, data, examples
+from tweetspan.store import hashes, home, stored, weights
+from tweetspan.store.atomic import replacing
+from tweetspan.store.hashes import Hashes
+from tweetspan.training import data, examples
+from tweetspan.training.distillation import auxiliary as critic
+from tweetspan.training.distillation.teachers import Teacher, pooled
 from tweetspan.training.loop import Examples, fit, uses_bf16
 from tweetspan.training.progress import Step
-from tweetspan.training.teaching import Teacher, pooled
 from tweetspan.types import Tweet
 
 # Raise a kind's number with any change to code that alters what it learns.

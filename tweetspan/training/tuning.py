@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tweetspan.files.stored import Calibration, Tuned
 from tweetspan.recipes import schema
-from tweetspan.spans.evidence import softmax
 from tweetspan.spans.metrics import jaccard
+from tweetspan.spans.outputs import softmax
 from tweetspan.spans.pieces import Floats
-from tweetspan.spans.votes import POOL
-from tweetspan.training.workbench import Workbench
+from tweetspan.spans.sources import POOL
+from tweetspan.store.stored import Calibration, Tuned
+from tweetspan.training.outputs import Workbench
 from tweetspan.types import SENTIMENTS, Prediction, Tweet
 
 _LEAST = 200  # held-out rows; with fewer, the recipe's own numbers are the safer bet

@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 
-from tweetspan.models import devices
+from tweetspan.runtime import devices
 from tweetspan.training.progress import Step
 from tweetspan.training.stages import ReaderJob
 

@@ -8,7 +8,8 @@ import streamlit as st
 from tweetspan.analysis import corrections
 from tweetspan.analysis.study import EXACT, KINDS
 from tweetspan.errors import TweetspanError
-from tweetspan.files import hashes, labelled, notes
+from tweetspan.store import hashes, notes
+from tweetspan.tables import labelled
 from tweetspan.types import SENTIMENTS, Tweet
 from tweetspan.ui import highlight, shell, text, widgets
 from tweetspan.ui.focus import ROW, TYPED, Focus

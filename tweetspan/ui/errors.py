@@ -5,8 +5,9 @@ import streamlit as st
 
 from tweetspan.analysis import faults, slices
 from tweetspan.analysis.study import KINDS, Study
-from tweetspan.files import home, runs, submissions
 from tweetspan.spans.metrics import bootstrap
+from tweetspan.store import home, runs
+from tweetspan.tables import submissions
 from tweetspan.ui import studies, text, widgets
 from tweetspan.ui.charts import bars, curves, style
 from tweetspan.ui.focus import Focus

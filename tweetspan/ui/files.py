@@ -7,15 +7,15 @@ from pathlib import Path
 
 import streamlit as st
 
-from tweetspan import extraction, pipeline
-from tweetspan.analysis import groups
-from tweetspan.analysis.phrases import Corpus
+from tweetspan import pipeline, tables
 from tweetspan.errors import TweetspanError
-from tweetspan.extraction import Spans
-from tweetspan.files import columns, datasets, exports, tables
-from tweetspan.files.columns import Choices, Role
+from tweetspan.insights import extraction, groups
+from tweetspan.insights.extraction import Spans
+from tweetspan.insights.phrases import PhraseIndex
 from tweetspan.jobs.job import Job
 from tweetspan.jobs.tasks import Extract
+from tweetspan.tables import columns, datasets, exports
+from tweetspan.tables.columns import Choices, Role
 from tweetspan.types import SENTIMENTS, Sentiment
 from tweetspan.ui import text, widgets
 
@@ -36,8 +36,8 @@ class Result:
         return self.table.column("text")
 
     @cached_property
-    def corpus(self) -> Corpus:
-        return Corpus.of(self.texts, self.spans)
+    def corpus(self) -> PhraseIndex:
+        return PhraseIndex.of(self.texts, self.spans)
 
     @cached_property
     def split(self) -> Callable[[int, bool | None], groups.Groups]:

@@ -12,10 +12,11 @@ import streamlit as st
 from tweetspan import pipeline
 from tweetspan.analysis.study import Study
 from tweetspan.evaluation import label_span
-from tweetspan.files import datasets, hashes, home, stored
-from tweetspan.files.predictions import NO_FOLD
 from tweetspan.spans.metrics import jaccard
 from tweetspan.spans.shift import cuts_a_word
+from tweetspan.store import hashes, home, stored
+from tweetspan.store.predictions import NO_FOLD
+from tweetspan.tables import datasets
 from tweetspan.types import NOT_ENGLISH, Answer, Prediction, Span
 from tweetspan.ui import highlight, shell, studies, text, widgets
 

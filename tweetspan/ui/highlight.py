@@ -8,7 +8,7 @@ from typing import Any
 
 import regex
 
-from tweetspan.extraction import STATUSES, Spans
+from tweetspan.insights.extraction import STATUSES, Spans
 from tweetspan.spans.pieces import Ints
 from tweetspan.types import SENTIMENTS, Candidate, Prediction, Sentiment, Span
 

@@ -3,11 +3,11 @@
 import numpy as np
 import streamlit as st
 
-from tweetspan.analysis.groups import Groups
-from tweetspan.analysis.phrases import Mask
-from tweetspan.files.dates import AmbiguousDates
-from tweetspan.files.exports import storable
+from tweetspan.insights.groups import Groups
+from tweetspan.insights.phrases import Mask
 from tweetspan.jobs.tasks import Extract
+from tweetspan.tables.dates import AmbiguousDates
+from tweetspan.tables.exports import storable
 from tweetspan.types import SENTIMENTS, Sentiment
 from tweetspan.ui import files, text, widgets
 from tweetspan.ui.charts import bars, style

@@ -4,10 +4,11 @@ from pathlib import Path
 
 import streamlit as st
 
-from tweetspan import recipes
-from tweetspan.files import datasets, runs, tables
+from tweetspan import recipes, tables
 from tweetspan.jobs import describe
 from tweetspan.jobs.job import Job, State
+from tweetspan.store import runs
+from tweetspan.tables import datasets
 from tweetspan.ui import text, widgets
 from tweetspan.ui.charts import curves
 

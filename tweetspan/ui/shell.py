@@ -7,8 +7,8 @@ from pathlib import Path
 import streamlit as st
 
 from tweetspan import pipeline
-from tweetspan.files import backbones, home, stored
 from tweetspan.jobs import job
+from tweetspan.store import backbones, home, stored
 from tweetspan.types import DEVICES
 from tweetspan.ui import text, training, widgets
 

@@ -6,9 +6,10 @@ from pathlib import Path
 import streamlit as st
 
 from tweetspan.analysis.study import Study
-from tweetspan.files import datasets, hashes, home, labelled, predictions, stored
-from tweetspan.files.predictions import Predictions
 from tweetspan.jobs.tasks import Evaluate
+from tweetspan.store import hashes, home, predictions, stored
+from tweetspan.store.predictions import Predictions
+from tweetspan.tables import datasets, labelled
 from tweetspan.types import Answer
 from tweetspan.ui import text, widgets
 

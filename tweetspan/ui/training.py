@@ -6,10 +6,10 @@ from pathlib import Path
 import streamlit as st
 
 from tweetspan import recipes
-from tweetspan.files import datasets
 from tweetspan.jobs import describe, job
+from tweetspan.tables import datasets
 from tweetspan.training import costs
-from tweetspan.training.order import Order
+from tweetspan.training.config import RunConfig
 from tweetspan.ui import text
 
 _SAMPLE, _KAGGLE, _UPLOAD, _PATH = "Built-in sample", "Competition data", "Upload a file", "A path"
@@ -147,13 +147,13 @@ def _order(
     written: int,
     run_name: str | None,
     device: str,
-) -> tuple[Order, str]:
-    order = Order.read(recipes.load(name, size, overrides), data, name=run_name, device=device)
+) -> tuple[RunConfig, str]:
+    order = RunConfig.read(recipes.load(name, size, overrides), data, name=run_name, device=device)
     low, high = map(describe.duration, costs.seconds(order.operations(), job.cores()))
     return order, f"{len(order.split.rows):,} training rows: about {low} to {high} on the CPU."
 
 
-def _submit(order: Order) -> None:
+def _submit(order: RunConfig) -> None:
     one = job.Job(order.folder)
     with st.spinner("Checking the data, backbone and memory…"):
         order.check()

@@ -7,8 +7,8 @@ from typing import Any
 import plotly.graph_objects as go
 import streamlit as st
 
-from tweetspan.files import exports
 from tweetspan.jobs import describe, job
+from tweetspan.tables import exports
 from tweetspan.types import ANSWERS, SENTIMENTS, Answer
 from tweetspan.ui import text
 

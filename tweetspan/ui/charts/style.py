@@ -6,7 +6,7 @@ from typing import Any
 
 import plotly.graph_objects as go
 
-from tweetspan.files.exports import storable
+from tweetspan.tables.exports import storable
 
 ACCENT, GREY, GOOD, BAD = "#8571F0", "#999999", "#009E73", "#E69F00"
 SENTIMENT = {"negative": "#D55E00", "neutral": GREY, "positive": "#2B93D1", "all": ACCENT}

@@ -6,9 +6,9 @@ from pathlib import Path
 import streamlit as st
 
 from tweetspan import lm
-from tweetspan.files import runs
 from tweetspan.jobs.tasks import Lesson
 from tweetspan.lm import records, settings
+from tweetspan.store import runs
 from tweetspan.ui import widgets
 from tweetspan.ui.charts import curves
 

@@ -4,10 +4,11 @@ from typing import Any
 
 import streamlit as st
 
-from tweetspan.files import datasets, tables
+from tweetspan import tables
 from tweetspan.jobs import job
 from tweetspan.jobs.tasks import Lesson
 from tweetspan.lm import records, settings
+from tweetspan.tables import datasets
 from tweetspan.ui import text, widgets
 from tweetspan.ui.lab import common
 

@@ -3,9 +3,10 @@
 import numpy as np
 import streamlit as st
 
-from tweetspan.files import datasets, labelled, stored, weights
 from tweetspan.lm import numbers, records, tokens
 from tweetspan.lm.streams import Stream
+from tweetspan.store import stored, weights
+from tweetspan.tables import datasets, labelled
 from tweetspan.ui import widgets
 from tweetspan.ui.charts import heat
 from tweetspan.ui.lab import common, pictures

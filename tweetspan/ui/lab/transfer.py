@@ -5,9 +5,10 @@ from statistics import mean
 
 import streamlit as st
 
-from tweetspan.files import backbones, datasets
 from tweetspan.jobs.tasks import Transfer
 from tweetspan.lm import records, translation
+from tweetspan.store import backbones
+from tweetspan.tables import datasets
 from tweetspan.types import SENTIMENTS
 from tweetspan.ui import studies, text, widgets
 from tweetspan.ui.charts import bars, curves, style

@@ -1,1 +1,0 @@
-"""Users' files, and the models and runs that tweetspan stores."""

@@ -1,0 +1,1 @@
+"""Devices, batching, quantisation, and the torch and ONNX Runtime back ends."""

@@ -1,0 +1,96 @@
+"""Run any stored part with PyTorch, on a CPU or a GPU."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from tweetspan.models.reader import Reader
+from tweetspan.models.reranker import Reranker
+from tweetspan.models.stackers import Stacker
+from tweetspan.runtime import devices, inputs, parts
+from tweetspan.runtime.backends import Question, Read, Rerank, Stack
+from tweetspan.runtime.batching import in_batches
+from tweetspan.spans.outputs import Reading
+from tweetspan.spans.pieces import Floats
+from tweetspan.spans.tokens import Aligner, Tokens
+
+
+@dataclass(frozen=True)
+class _Runner:
+    device: torch.device
+    bf16: bool
+
+    @property
+    def tokens(self) -> int:
+        return 512 if self.device.type == "cpu" else 16384
+
+    def __call__(self, function: Callable[..., Any], arrays: inputs.Arrays) -> Any:
+        with torch.inference_mode(), torch.autocast(self.device.type, torch.bfloat16, self.bf16):
+            return function(
+                **{name: torch.from_numpy(v).to(self.device) for name, v in arrays.items()}
+            )
+
+
+def load(folder: Path, device_name: str) -> Read | Stack | Rerank:
+    device = devices.choose(device_name)
+    module, tokenizer = parts.load(folder, device, devices.has_bf16(device), device.type == "cpu")
+    if isinstance(module, Stacker):
+        return _stack(module, _runner(module, device))
+    assert tokenizer
+    if isinstance(module, Reranker):
+        return _rerank(module, Aligner(tokenizer), _runner(module, device))
+    assert isinstance(module, Reader)
+    return serve(module, Aligner(tokenizer, module.settings.split_punctuation), device)
+
+
+def _runner(module: torch.nn.Module, device: torch.device) -> _Runner:
+    # On a CPU, casting fp32 weights for every call would cost more than bf16 saves.
+    held_in_bf16 = any(weight.dtype == torch.bfloat16 for weight in module.parameters())
+    return _Runner(device, held_in_bf16 or (device.type != "cpu" and devices.has_bf16(device)))
+
+
+def serve(reader: Reader, aligner: Aligner, device: torch.device) -> Read:
+    run = _runner(reader, device)
+
+    def batch(items: list[inputs.ReaderInput]) -> list[Reading]:
+        outputs = run(reader.read, inputs.reader_arrays(items, reader.settings))
+        arrays = {name: values.float().cpu().numpy() for name, values in outputs.items()}
+        readings = []
+        for row, item in enumerate(items):
+            pieces, characters = slice(len(item.pieces)), slice(len(item.pieces.text))
+            real: dict[str, Any] = {"pairs": (..., pieces, pieces), "conditional": (pieces, pieces)}
+            real |= {"characters": (..., characters), "sentiment": ...}
+            readings.append(
+                Reading(**{k: v[row][real.get(k, pieces)].copy() for k, v in arrays.items()})
+            )
+        return readings
+
+    def read(questions: Sequence[Question]) -> list[Reading]:
+        items = [inputs.reader_input(aligner, reader.settings, *question) for question in questions]
+        return in_batches(items, [item.size for item in items], run.tokens, batch)
+
+    return read
+
+
+def _stack(stacker: Stacker, run: _Runner) -> Stack:
+    def batch(items: list[inputs.StackerInput]) -> list[Floats]:
+        tracks = run(stacker.logits, inputs.stacker_arrays(items)).softmax(-1).cpu().numpy()
+        return [row[:, : len(item.text)] for row, item in zip(tracks, items, strict=True)]
+
+    return lambda items: in_batches(
+        items, [len(item.text) for item in items], 2 * run.tokens, batch
+    )
+
+
+def _rerank(reranker: Reranker, aligner: Aligner, run: _Runner) -> Rerank:
+    def batch(tokens: list[Tokens]) -> list[float]:
+        return list(run(reranker.score, inputs.token_arrays(tokens)).tolist())
+
+    def rerank(items: Sequence[inputs.RerankerInput]) -> list[float]:
+        tokens = [inputs.marked_tokens(aligner, item) for item in items]
+        return in_batches(tokens, [len(item.ids) for item in tokens], run.tokens, batch)
+
+    return rerank

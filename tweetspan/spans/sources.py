@@ -1,0 +1,149 @@
+"""Each source's likeliest spans, in the form of the answer asked for, for many passages at once."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from tweetspan.spans.outputs import Evidence, span_probabilities, top_pairs
+from tweetspan.spans.pieces import LINK, Floats, Ints, Pieces
+from tweetspan.spans.shift import shift, spaces, unshift
+from tweetspan.types import Answer, Sentiment
+
+POOL = 32  # votes from each source
+_EDGES = 8  # start characters, and end characters, that a character model pairs up
+_DOUBT = 1e-3  # below this, the span head's word on a pair of ends counts for little
+_PER_TOKEN = {"score_per_token": "inside", "sentiment_per_token": "token_sentiment"}
+
+
+class Votes(NamedTuple):
+    """Pieces and characters count from the start of their passage."""
+
+    passage: Ints
+    first: Ints
+    last: Ints
+    starts: Ints
+    ends: Ints
+    probability: Floats
+
+
+class Poll:
+    """Passages that the same readers and stackers have read."""
+
+    def __init__(
+        self, asked: Sequence[tuple[Evidence, Sentiment]], temperature: float, shifted: bool
+    ) -> None:
+        self.evidence = [one for one, _ in asked]
+        self.pieces = [one.passage.pieces for one in self.evidence]
+        self._shifted = shifted  # whether character models learnt shifted labels
+        self._weights = np.array([one.weight for one in self.evidence])
+        self._before = np.cumsum([0, *map(len, self.pieces)])  # with the passages end to end
+        logits = (
+            _stacked([one.readings[reader].logits(feeling) for one, feeling in asked], -np.inf)
+            for reader in self.evidence[0].readings
+        )
+        self._tables = _mean([span_probabilities(each / temperature) for each in logits])
+
+    def votes(self, source: str, answer: Answer) -> Votes:
+        labels = None
+        if source in ("span", "conditional"):
+            tables = self._tables if source == "span" else _stacked(self._head(source), 0)
+            passage, first, last, probability = top_pairs(tables, POOL)
+        else:
+            each = (self._by_character(source, at) for at in range(len(self.pieces)))
+            passage, first, last, *edges, probability = map(np.concatenate, zip(*each, strict=True))
+            labels = edges if self._shifted else None
+        bounds = np.searchsorted(passage, range(len(self.pieces) + 1)).tolist()
+        shares = zip(self.pieces, (slice(*pair) for pair in pairwise(bounds)), strict=True)
+        if answer == "words":
+            for pieces, own in shares:
+                if LINK in pieces.forms:
+                    first[own], last[own] = _without_links(pieces, first[own], last[own])
+        before = self._before[passage]
+        starts = np.concatenate([pieces.starts for pieces in self.pieces])[before + first]
+        ends = np.concatenate([pieces.ends for pieces in self.pieces])[before + last]
+        if answer == "kaggle" and labels:
+            starts, ends = labels
+        elif answer == "kaggle":
+            for pieces, own in shares:
+                starts[own], ends[own] = shift(pieces.text, starts[own], ends[own])
+        return Votes(passage, first, last, starts, ends, probability * self._weights[passage])
+
+    def reader_scores(self, passage: Ints, first: Ints, last: Ints) -> dict[str, Floats]:
+        tables, weight, before = self._tables, self._weights[passage], self._before[passage]
+        edges = tables.sum(2)[passage, first] + tables.sum(1)[passage, last]
+        scores = {
+            "qa_prob": weight * tables[passage, first, last],
+            "boundary_prob": weight * edges / 2,
+        }
+        for name, head in _PER_TOKEN.items():
+            if outputs := self._head(head):
+                totals = np.concatenate([[0], *outputs], dtype=float).cumsum()
+                scores[name] = (totals[before + last + 1] - totals[before + first]) / (
+                    last + 1 - first
+                )
+        return scores
+
+    def _head(self, name: str) -> list[Floats]:
+        return (
+            [_head(one, name) for one in self.evidence] if _outputs(self.evidence[0], name) else []
+        )
+
+    def _by_character(self, source: str, at: int) -> Votes:
+        one, pieces, table = self.evidence[at], self.pieces[at], self._tables[at]
+        tracks = _head(one, source) if source == "characters" else one.stacked[source]
+        starts, ends, chance = _character_spans(pieces.text, tracks)
+        first, last = (
+            unshift(pieces, starts, ends) if self._shifted else pieces.covering(starts, ends)
+        )
+        # A character model picks each end alone. The span head knows which ends go together.
+        apart = table.sum(1)[first] * table.sum(0)[last]
+        chance *= (table[first, last] + _DOUBT) / (apart + _DOUBT)
+        best = np.argsort(-chance)[:POOL]
+        places = (np.full_like(first, at), first, last, starts, ends)
+        return Votes._make([values[best] for values in (*places, chance / chance.sum())])
+
+
+def _stacked(tables: list[Floats], padding: float) -> Floats:
+    size = max(map(len, tables))
+    stack = np.full((len(tables), size, size), padding, float)
+    for at, table in enumerate(tables):
+        stack[at, : len(table), : len(table)] = table
+    return stack
+
+
+def _character_spans(text: str, tracks: Floats) -> tuple[Ints, Ints, Floats]:
+    solid = np.flatnonzero(~spaces(text))
+    starts, ends = (solid[np.argsort(-track[solid])[:_EDGES]] for track in tracks)
+    starts, ends = (
+        np.union1d(starts, solid[0]),
+        np.union1d(ends, solid[-1]),
+    )  # so a pair is in order
+    table = np.outer(tracks[0, starts], tracks[1, ends]).astype(float) + 1e-30
+    row, column = np.nonzero(starts[:, None] <= ends)
+    return starts[row], ends[column] + 1, table[row, column]
+
+
+def _outputs(evidence: Evidence, head: str) -> list[Floats]:
+    outputs = (getattr(reading, head) for reading in evidence.readings.values())
+    return [output for output in outputs if output is not None]
+
+
+def _head(evidence: Evidence, name: str) -> Floats:
+    """The mean over the readers that have this head."""
+    return _mean(_outputs(evidence, name))
+
+
+def _mean(arrays: list[Floats]) -> Floats:
+    return sum(arrays[1:], arrays[0]) / len(arrays)
+
+
+def _without_links(pieces: Pieces, first: Ints, last: Ints) -> tuple[Ints, Ints]:
+    """Trim links from the spans' edges. A span of links alone moves to the nearest other piece."""
+    kept = np.flatnonzero([form != LINK for form in pieces.forms])
+    if not len(kept):
+        return first, last
+    low = np.minimum(np.searchsorted(kept, first), len(kept) - 1)
+    high = np.maximum(np.searchsorted(kept, last, side="right") - 1, low)
+    return kept[low], kept[high]

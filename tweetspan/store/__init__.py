@@ -1,0 +1,1 @@
+"""What tweetspan keeps: models, runs, notes and their migrations. No torch."""

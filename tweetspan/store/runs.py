@@ -1,0 +1,74 @@
+"""What a training run keeps beside its model. docs/models.md describes the files."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from tweetspan.errors import TweetspanError
+from tweetspan.recipes import schema
+from tweetspan.spans.metrics import Estimate
+from tweetspan.store import home
+from tweetspan.store.stored import PART, Part, Record
+
+RUN, RESULTS, HISTORY = "run.json", "results.json", "history.jsonl"
+SETS = {"fold": "Out of fold", "holdout": "Held out", "valid": "Validation"}
+
+Logged = dict[str, Any]  # a line of the history
+
+
+class Run(Record):
+    """All that decides a run's outcome. The same again resumes it."""
+
+    recipe: schema.Recipe
+    hashes: dict[str, str]  # of the rows of "data", and of "valid" and "unlabelled" if given
+
+
+class StageResult(BaseModel):
+    name: str
+    seconds: float  # training, with the stages before it
+    jaccard: dict[str, Estimate]  # by set of rows: "fold", "holdout" and "valid"
+
+
+class Results(Record):
+    answer: str
+    rows: int  # trained on
+    stages: list[StageResult]
+    usual: str  # the stage that answers unless `thorough` is asked for
+    sentiment_accuracy: dict[str, Estimate]
+
+    def headline(self) -> dict[str, Estimate]:
+        return next(stage.jaccard for stage in self.stages if stage.name == self.usual)
+
+
+def needed_models(run: Path) -> set[Path]:
+    """The models that a run still reads: those under its adapters, and until it has finished,
+    its teachers and backbones."""
+    names: list[str] = []
+    with suppress(TweetspanError):
+        if (run / "model").exists():
+            for part in map(Part.read, run.glob(f"model/*/{PART}")):
+                if not part.encoder and (settings := part.reader or part.reranker):
+                    names.append(settings.backbone)
+        else:
+            recipe = Run.read(run / RUN).recipe
+            names += [teacher.model for teacher in recipe.teachers() if teacher.model]
+            names += [encoder.backbone for encoder in recipe.encoders()]
+    return {(home.find_model(name) or Path(name)).resolve() for name in names}
+
+
+def log_step(run: Path, stage: str, step: Logged) -> None:
+    with (run / HISTORY).open("a", encoding="utf-8") as history:
+        print(json.dumps({"stage": stage, **step}), file=history)
+
+
+def read_history(run: Path) -> dict[str, list[Logged]]:
+    """Each stage's steps. A repeated step counts once, and a torn line not at all."""
+    stages: dict[str, dict[int, Logged]] = {}
+    for line in (run / HISTORY).read_bytes().splitlines() if (run / HISTORY).exists() else ():
+        with suppress(ValueError, KeyError, TypeError):
+            step = json.loads(line)
+            stages.setdefault(step["stage"], {})[step["done"]] = step
+    return {name: [steps[done] for done in sorted(steps)] for name, steps in stages.items()}

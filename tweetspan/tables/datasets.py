@@ -1,0 +1,81 @@
+"""Labelled data that tweetspan keeps: the built-in sample, the competition's file, and uploads."""
+
+import http.client
+import os
+import re
+import urllib.request
+from pathlib import Path
+
+from tweetspan import tables
+from tweetspan.errors import TweetspanError, first_line, unknown
+from tweetspan.store import home
+from tweetspan.store.atomic import replacing
+from tweetspan.store.hashes import of_bytes
+from tweetspan.tables import labelled
+
+SAMPLE = home.BUNDLE / "artifacts" / "sample.csv"
+_ROUTE = "/datasets/SetFit/tweet_sentiment_extraction/resolve/main/raw_data/train_csv"
+_MOST = 50_000_000  # bytes; the real file has 3.5 million
+
+
+def competition() -> Path:
+    """Where the competition's train.csv is remembered. It may not be there yet."""
+    return home.home() / "data" / "train.csv"
+
+
+def download() -> labelled.Labelled:
+    hub = os.environ.get("HF_ENDPOINT", "https://huggingface.co").rstrip("/")
+    try:
+        if os.environ.get("HF_HUB_OFFLINE", "").lower() in ("1", "true", "on", "yes"):
+            raise OSError("HF_HUB_OFFLINE is set")
+        with urllib.request.urlopen(hub + _ROUTE, timeout=30) as response:
+            content = response.read(_MOST)
+            if response.length:
+                raise OSError("the transfer was cut off")
+        return remember(content, "train.csv")
+    except (OSError, http.client.HTTPException, TweetspanError) as error:
+        raise TweetspanError(
+            f"Could not download train.csv ({first_line(error).rstrip('.')}). Get it from Kaggle "
+            "instead (kaggle competitions download -c tweet-sentiment-extraction, with a login), "
+            "unzip it, and upload it in the app or run: tweetspan download data --from train.csv"
+        ) from None
+
+
+def remember(content: bytes, name: str) -> labelled.Labelled:
+    """Keep a copy as the competition's file. One that has no usable rows replaces nothing."""
+    rows = labelled.of(tables.parse(content, name))
+    _store(competition(), content)
+    return rows
+
+
+def labelled_sets() -> dict[str, Path]:
+    """By name: the sample, the competition's if it is here, and uploads."""
+    kept = sorted(competition().parent.glob("sets/[!.]*"))
+    return {"sample": SAMPLE} | {
+        "competition" if path == competition() else path.name: path
+        for path in (competition(), *kept)
+        if path.is_file()
+    }
+
+
+def path_of(name: str) -> Path:
+    if name not in (sets := labelled_sets()):
+        raise unknown("labelled set", name, sets)
+    return sets[name]
+
+
+def keep(content: bytes, name: str) -> str:
+    """Give a labelled file a lasting name among the sets. Its own name is not trusted."""
+    for known, path in labelled_sets().items():
+        if path.stat().st_size == len(content) and path.read_bytes() == content:
+            return known
+    labelled.of(tables.parse(content, name, limit=tables.MAX_UPLOAD))
+    stem = re.sub(r"[^A-Za-z0-9]+", "-", name.partition(".")[0]).strip("-")[:40] or "set"
+    _store(path := competition().parent / "sets" / f"{stem}-{of_bytes(content)[:8]}", content)
+    return path.name
+
+
+def _store(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as scratch:
+        scratch.write_bytes(content)

@@ -1,0 +1,199 @@
+"""What a run is to do. It is read and checked without torch, before anything is started."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import compress
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from tweetspan import recipes, tables
+from tweetspan.errors import TweetspanError, unknown
+from tweetspan.recipes import schema
+from tweetspan.store import atomic, backbones, claims, hashes, home, runs, stored
+from tweetspan.store.hashes import Hashes
+from tweetspan.tables import labelled
+from tweetspan.training import costs, data
+from tweetspan.types import DEVICES, Sentiment, Tweet
+
+
+@dataclass(frozen=True)
+class RunConfig:
+    recipe: schema.Recipe
+    tweets: Sequence[Tweet]
+    valid: Sequence[Tweet] = ()  # for the report alone
+    unlabelled: Sequence[tuple[str, Sentiment | None]] = ()  # to pseudo-label, or for a teacher
+    name: str | None = None
+    device: str = "auto"
+    workers: int | None = None
+    files: dict[str, str] = field(default_factory=dict)  # where the three sets of rows came from
+    notes: Sequence[str] = ()  # on rows that were left out
+
+    @classmethod
+    def read(
+        cls,
+        recipe: schema.Recipe,
+        data: Path,
+        valid: Path | None = None,
+        unlabelled: Path | None = None,
+        name: str | None = None,
+        device: str = "auto",
+        workers: int | None = None,
+    ) -> "RunConfig":
+        sets = [labelled.read(path) for path in (data, valid) if path]
+        paths = {"data": data, "valid": valid, "unlabelled": unlabelled}
+        return cls(
+            recipe,
+            sets[0].tweets,
+            sets[1].tweets if valid else (),
+            tables.read(unlabelled).questions() if unlabelled else (),
+            name,
+            device,
+            workers,
+            {role: str(path.resolve()) for role, path in paths.items() if path},
+            [note for rows in sets for note in rows.notes()],
+        )
+
+    @cached_property
+    def run(self) -> runs.Run:
+        digests = {"data": data.digest(self.tweets), "valid": data.digest(self.valid)}
+        digests["unlabelled"] = hashes.of_values(list(self.unlabelled))
+        return runs.Run(recipe=self.recipe, hashes=digests)
+
+    @cached_property
+    def folder(self) -> Path:
+        """With no name, the same order always gets the same folder, and so resumes."""
+        if self.name is not None:
+            return home.run(self.name)
+        stem = "".join(c for c in self.recipe.name if c.isascii() and c.isalnum())[:40] or "run"
+        return home.run(f"{stem}-{self.recipe.size}-{hashes.of_values(self.run.to_json())[:6]}")
+
+    @cached_property
+    def known(self) -> Hashes:
+        """The texts that the backbones were trained on."""
+        return np.concatenate([backbones.seen(one.backbone) for one in self.recipe.encoders()])
+
+    @cached_property
+    def split(self) -> data.Split:
+        return data.split(self.tweets, self.recipe.data, self.known)
+
+    @cached_property
+    def fresh(self) -> list[tuple[str, Sentiment | None]]:
+        """The unlabelled rows that are no copy of a labelled one."""
+        known = hashes.of_texts(tweet.text for tweet in (*self.tweets, *self.valid))
+        copies = np.isin(hashes.of_texts(text for text, _ in self.unlabelled), known)
+        return [row for row in compress(self.unlabelled, ~copies) if row[0].strip()]
+
+    @cached_property
+    def taught(self) -> list[str]:
+        """The unlabelled texts in the order of their hashes, so any first few are a fair sample."""
+        texts = [text for text, _ in self.fresh]
+        return [texts[row] for row in np.unique(hashes.of_texts(texts), return_index=True)[1]]
+
+    @cached_property
+    def schooling(self) -> costs.Schooling:
+        """The recipes that are trained to teach. They hold out the rows that this one does.
+
+        One without folds knows every labelled row, so it is needed only if there are other texts.
+        """
+        found = {}
+        for teacher in self.recipe.teachers():
+            for name, rows in teacher.recipes.items():
+                recipe = recipes.load(name, self.recipe.size)
+                if recipe.teachers() or not recipe.detecting():
+                    raise TweetspanError(
+                        f"{name} cannot teach: it must detect sentiment and have no teacher itself."
+                    )
+                alike = self.recipe.data.model_copy(update={"folds": recipe.data.folds})
+                if alike.folds > 1 or (rows and self.taught):
+                    found[name] = recipe, data.split(self.tweets, alike, self.known)
+        return found
+
+    def encoders(self) -> list[schema.Encoder]:
+        every = [self.recipe, *(recipe for recipe, _ in self.schooling.values())]
+        return [encoder for recipe in every for encoder in recipe.encoders()]
+
+    def critics(self) -> list[schema.Critic]:
+        """They judge unlabelled texts alone."""
+        return [one.critic for one in self.recipe.teachers() if one.critic and self.unlabelled]
+
+    def operations(self) -> dict[str, float]:
+        return costs.operations(self.recipe, self.split, len(self.fresh), self.schooling)
+
+    @property
+    def leads(self) -> bool:
+        """False in all but the first process of an `accelerate launch`."""
+        return os.environ.get("RANK", "0") == "0"
+
+    def check(self) -> None:
+        """Raise whatever would stop the run later."""
+        if self.device not in DEVICES:
+            raise unknown("device", self.device, DEVICES)
+        self._check_name()
+        for model in {teacher.model for teacher in self.recipe.teachers()} - {""}:
+            if not stored.manifest(home.model(model)).recipe.detecting():
+                raise TweetspanError(f"{model} detects no sentiment, so it cannot teach.")
+        _ = self.split  # raises if there are too few rows
+        for backbone in dict.fromkeys((one.backbone, one.revision) for one in self.encoders()):
+            backbones.check(*backbone)
+        for critic in self.critics():
+            backbones.sides(backbones.check(critic.model, critic.revision))
+        for name, member in self.recipe.members.items():
+            depth = costs.size(member.reader).layers
+            if backbones.on_disk(member.reader.backbone, member.reader.revision) and any(
+                not -depth - 1 <= layer <= depth for layer in member.reader.layers
+            ):
+                raise TweetspanError(
+                    f"reader.layers of {name} must lie between -{depth + 1} and {depth}."
+                )
+        need, free = (
+            costs.memory(self.recipe, *(r for r, _ in self.schooling.values())),
+            psutil.virtual_memory().available,
+        )
+        if self.device in ("auto", "cpu") and need > free:
+            raise TweetspanError(
+                f"This run needs about {need / 1e9:.1f} GB of memory and {free / 1e9:.1f} GB is "
+                "free. Choose a smaller size or fit.batch_size, or name a GPU as the device."
+            )
+
+    def freeze(self) -> None:
+        """Claim the run's folder, and keep the recipe there as it is now."""
+        self._check_name()
+        _ = self.split  # too few rows must leave nothing behind
+        self._recipe_file.parent.mkdir(parents=True, exist_ok=True)
+        if not (self.folder / runs.RUN).exists():
+            claims.begin(self.folder)
+            atomic.write_text(self._recipe_file, recipes.to_toml(self.recipe))
+            atomic.write_text(self.folder / runs.RUN, self.run.to_json())
+
+    def arguments(self) -> list[str]:
+        """The command line that carries on with this run, once it is frozen."""
+        options = self.files | {
+            "size": self.recipe.size,
+            "name": self.folder.name,
+            "device": self.device,
+        }
+        options |= {"workers": str(self.workers)} if self.workers else {}
+        return [
+            "train",
+            str(self._recipe_file),
+            *(f"--{key}={value}" for key, value in options.items()),
+        ]
+
+    @property
+    def _recipe_file(self) -> Path:
+        return self.folder.resolve() / f"{self.recipe.name}.toml"
+
+    def _check_name(self) -> None:
+        record = self.folder / runs.RUN
+        if (
+            runs.Run.read(record) != self.run
+            if record.exists()
+            else (self.folder / "model").exists()
+        ):
+            raise TweetspanError(
+                f"A run named {self.folder.name} has other settings or data. Choose another name."
+            )

@@ -1,0 +1,1 @@
+"""Students learn from teachers' soft targets."""
