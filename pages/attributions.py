@@ -32,13 +32,11 @@ with shell.page("Attributions", "How much each word did for the answer.", wide=T
     with st.spinner("Explaining…"):
         result = attribution.explain(
             on.model,
-            on.text,
-            found.sentiment,
+            on.trace,
             method=method,
             target=target,
             candidate=rank,
             part=part,
-            answer=on.answer,
             device=st.session_state.device,
         )
 

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from tweetspan.analysis import heatmaps as tracks
+from tweetspan.analysis import heatmaps
 from tweetspan.ui import focus, shell, widgets
 from tweetspan.ui.charts import heat
 
@@ -13,7 +13,7 @@ with shell.page(
 ):
     on = focus.controls()
     found = on.show(live=True)
-    maps = tracks.of(on.model, on.text, found.sentiment, on.answer)
+    maps = heatmaps.of_span(on.model.pipeline, on.trace)
     if maps is None:
         st.info("A neutral tweet is answered whole, so no network looks for its span.")
         st.stop()
@@ -35,8 +35,8 @@ with shell.page(
     }
     for side, (title, caption) in enumerate(how.items()):
         widgets.heading(title, caption)
-        rows = {name: track[side] for name, track in (maps.by_piece | maps.by_character).items()}
-        widgets.chart(heat.tracks(pieces.text, rows, marks, window), title)
+        rows = {name: both[side] for name, both in (maps.by_piece | maps.by_character).items()}
+        widgets.chart(heat.characters(pieces.text, rows, marks, window), title)
     if not on.manifest.recipe.stackers:
         focus.lacking("character stacker")
 

@@ -21,7 +21,7 @@ def ranking(
     kind: phrases.Kind,
     feeling: Sentiment,
     rows: phrases.Mask,
-    order: phrases.Order,
+    order: phrases.Sorting,
 ) -> None:
     title, caption = KINDS[kind]
     widgets.heading(title, f"{caption}  \nTweets · how many of all its uses are {feeling}.")

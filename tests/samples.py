@@ -166,6 +166,12 @@ def tiny_settings(name, backbone):
     ]
 
 
+def explain(model, text, sentiment=None, **options):
+    from tweetspan.explain import attribution
+
+    return attribution.explain(model, model.trace(text, sentiment), **options)
+
+
 class Silent:
     """Progress that remembers instead of printing."""
 

@@ -11,7 +11,7 @@ from samples import make_tweets, write_csv
 import tweetspan
 from tweetspan import TweetspanError, tables
 from tweetspan.analysis import corrections, faults, ranking, slices, study
-from tweetspan.analysis import heatmaps as tracks
+from tweetspan.analysis import heatmaps
 from tweetspan.analysis.study import Study
 from tweetspan.evaluation import evaluate
 from tweetspan.jobs.tasks import Evaluate
@@ -167,8 +167,11 @@ def test_damaged_and_newer_predictions_are_refused(tmp_path):
 
 def test_heatmaps_open_on_a_tweet_where_the_stacker_picks_half_a_word(thorough):
     tweet = next(t for t in SAMPLE.tweets if cuts_a_word(t.text, t.span[0]))
-    maps = tracks.of(thorough, tweet.text, tweet.sentiment, "kaggle")
+    maps = heatmaps.of_span(
+        thorough.pipeline, thorough.trace(tweet.text, tweet.sentiment, "kaggle")
+    )
     assert cuts_a_word(tweet.text, maps.by_character["stacker-rnn"][0].argmax())
     assert not cuts_a_word(tweet.text, np.nanargmax(maps.by_piece["reader-main"][0]))
     assert maps.by_character["blended"].sum(1) == pytest.approx([1, 1], abs=0.1)
-    assert tracks.of(thorough, "no no no way", "negative", "words").pairs.shape == (4, 4)
+    repeated = thorough.trace("no no no way", "negative")
+    assert heatmaps.of_span(thorough.pipeline, repeated).pairs.shape == (4, 4)

@@ -5,13 +5,12 @@ import json
 import numpy as np
 import pytest
 import torch
-from samples import make_tweets
+from samples import explain, make_tweets
 from test_training import fit_line
 
 import tweetspan
 from tweetspan import recipes
 from tweetspan.explain import METHODS
-from tweetspan.explain.attribution import explain
 from tweetspan.store import backbones, home, stored
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")

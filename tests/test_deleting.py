@@ -66,11 +66,17 @@ def test_a_running_run_keeps_the_stage_that_it_reuses(home, make, backbones):
     assert [one.name for one in job.listing()] == ["second"] and stages(home)
 
 
-def test_a_teacher_stays_while_needed_and_its_opinions_go_with_its_student(home, make):
+def test_a_teacher_stays_while_needed_and_its_soft_targets_go_with_its_student(home, make):
     make("teacher")
     own = stages(home)
     unlabelled = [(tweet.text, None) for tweet in make_tweets(30, seed=1)]
-    make("student", "teacher.model=teacher", recipe="distilled", unlabelled=unlabelled, stop=True)
+    make(
+        "student",
+        "teacher.model=teacher",
+        recipe="fast-from-ensemble",
+        unlabelled=unlabelled,
+        stop=True,
+    )
     assert list(home.glob("stages/teacher-*/*.safetensors"))
     with pytest.raises(TweetspanError, match="student needs teacher"):
         job.named("teacher").delete()

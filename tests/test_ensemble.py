@@ -5,15 +5,15 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from samples import Silent, make_tweets, texts, train
+from samples import Silent, explain, make_tweets, texts, train
 
 import tweetspan
 from tweetspan.evaluation import evaluate
 from tweetspan.explain import attribution
 from tweetspan.store import hashes, predictions, runs
 from tweetspan.store.predictions import Predictions
-from tweetspan.training import second_level, stages, tuning
-from tweetspan.training.outputs import Workbench
+from tweetspan.training import readers, second_level, tuning
+from tweetspan.training.outputs import OutputCache
 
 TWEETS = make_tweets(300, shifted=True)
 FRESH = make_tweets(90, shifted=True, seed=1)
@@ -118,15 +118,15 @@ def test_a_stored_prediction_is_the_live_one(folder, ensemble, answer):
 
 def test_every_reader_and_stacker_can_be_explained(ensemble):
     text = "the bus was awful today"
-    [work] = ensemble.gather([(text, "negative")])
+    [outputs] = ensemble.trace(text, "negative").reading.passages
     names = attribution.parts(ensemble, "span")
     assert len(names) == 6
     for part in names:
-        result = attribution.explain(ensemble, text, "negative", part=part)
+        result = explain(ensemble, text, "negative", part=part)
         assert (result.part, result.selected_text) == (part, "awful")
         assert result.error < attribution.TOLERANCE
         if part.startswith("reader"):
-            own = work.evidence[0].readings[part].spans("negative")[3, 3]
+            own = outputs.readers[part].spans("negative")[3, 3]
             assert result.probability == pytest.approx(own, abs=0.03)
         else:
             assert "".join(share.text for share in result.tokens) == text
@@ -157,7 +157,7 @@ def test_the_baseline_borrows_detection_from_fast(backbones, fast):
 def test_no_second_level_input_comes_from_a_model_that_saw_its_row(home, backbones, monkeypatch):
     """Follows what each reader trains on, through pseudo-labels too, and what it is then asked."""
     learnt, asked, purpose = {}, [], []
-    run_job, part, train_stage = stages.ReaderJob.run, Workbench._memo, second_level.train
+    run_job, part, train_stage = readers.ReaderJob.run, OutputCache._network, second_level.train
 
     def watched_job(job, *arguments):
         learnt[job.stage()] = {t.text for t in job.tweets}.union(
@@ -179,8 +179,8 @@ def test_no_second_level_input_comes_from_a_model_that_saw_its_row(home, backbon
         train_stage(stage, *arguments)
         purpose.clear()
 
-    monkeypatch.setattr(stages.ReaderJob, "run", watched_job)
-    monkeypatch.setattr(Workbench, "_memo", watched_part)
+    monkeypatch.setattr(readers.ReaderJob, "run", watched_job)
+    monkeypatch.setattr(OutputCache, "_network", watched_part)
     monkeypatch.setattr(second_level, "train", watched_stage)
     unlabelled = [
         (t.text, t.sentiment) for t in FRESH + TWEETS

@@ -3,10 +3,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from hypothesis import given, settings
-from samples import texts
+from samples import explain, texts
 
 from tweetspan.explain import METHODS
-from tweetspan.explain.attribution import TOLERANCE, explain
+from tweetspan.explain.attribution import TOLERANCE
 from tweetspan.tables import datasets, labelled
 
 TEXT = "the hotel breakfast was disgusting this morning"

@@ -2,13 +2,15 @@
 
 import json
 import os
+import pickle
 import platform
 import shutil
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -16,7 +18,8 @@ from samples import make_tweets, texts
 
 import tweetspan
 from tweetspan import TweetspanError
-from tweetspan.runtime import backends, torch_backend
+from tweetspan.runtime import torch_backend
+from tweetspan.runtime.inputs import Question
 from tweetspan.spans.outputs import softmax
 from tweetspan.spans.pieces import split
 from tweetspan.store import hashes, home, stored
@@ -93,17 +96,19 @@ def test_an_answer_depends_on_neither_neighbours_nor_threads(fast):
 
 def test_onnx_runtime_and_torch_agree(fast):
     entry = fast.manifest.parts[0]
-    questions = [backends.Question(split(tweet.text), None) for tweet in make_tweets(40)]
-    exact = torch_backend.load(home.model("fast") / entry.folder, "cpu")(questions)
-    for one, other in zip(fast.parts[entry](questions), exact, strict=True):
-        np.testing.assert_allclose(softmax(one.sentiment), softmax(other.sentiment), atol=0.08)
+    questions = [Question(split(tweet.text), None) for tweet in make_tweets(40)]
+    exact = torch_backend.reader(home.model("fast") / entry.folder, "cpu")(questions)
+    for one, other in zip(fast.pipeline.networks.readers[entry](questions), exact, strict=True):
+        np.testing.assert_allclose(
+            *(softmax(x.heads["sentiment"]) for x in (one, other)), atol=0.08
+        )
         np.testing.assert_allclose(one.spans("positive"), other.spans("positive"), atol=0.08)
 
 
 LOGITS = """
 import sys, numpy, tweetspan
-works = tweetspan.load().gather([(text, "positive") for text in sys.argv[1:]])
-pairs = [r.pairs.ravel() for work in works for r in work.evidence[0].readings.values()]
+readings = tweetspan.load().pipeline.read([(text, "positive") for text in sys.argv[1:]])
+pairs = [r.heads["pairs"].ravel() for one in readings for r in one.passages[0].readers.values()]
 print(numpy.concatenate(pairs).tolist())
 """
 
@@ -126,7 +131,7 @@ def test_an_older_cpu_gives_the_same_logits(cpu):
     [
         (("one string",), "Pass lists"),
         ((["a"], "negative"), "Pass lists"),
-        (([None],), "must be a string"),
+        ((["a", 5],), "At index 1: A text must be a string"),
         ((["a", "b"], ["negative"]), "2 texts but 1 sentiments"),
         ((["a"], ["angry"]), "negative, neutral, positive"),
     ],
@@ -134,6 +139,21 @@ def test_an_older_cpu_gives_the_same_logits(cpu):
 def test_bad_arguments(fast, arguments, message):
     with pytest.raises(TweetspanError, match=message):
         fast.predict(*arguments)
+
+
+def test_a_missing_value_is_an_empty_text_or_a_sentiment_to_detect(fast):
+    texts, labels = ["awful", None, np.nan, pd.NA, "nan"], [pd.NA, "negative", None, None, np.nan]
+    found = fast.predict(pd.Series(texts, dtype=object), labels)
+    assert [p.status for p in found] == ["done", "empty", "empty", "empty", "done"]
+    assert found[0].detected and found[0].sentiment == "negative"
+
+
+def test_a_model_goes_to_a_process_pool(fast):
+    """As docs/usage.md shows it."""
+    batches = [["my day was awful"], ["what a lovely day"]]
+    assert len(pickle.dumps(fast)) < 1000
+    with ProcessPoolExecutor(2) as pool:
+        assert list(pool.map(fast.predict, batches)) == list(map(fast.predict, batches))
 
 
 def test_shipped_models_are_whole_small_and_free_of_pickles(tmp_path):

@@ -8,12 +8,11 @@ from samples import make_tweets, train
 import tweetspan
 from tweetspan.evaluation import evaluate
 from tweetspan.models import encoders
-from tweetspan.models.layers import boundary_targets, pair_targets
+from tweetspan.models.losses import boundary_targets, pair_targets
 from tweetspan.models.reader import Reader, encode
 from tweetspan.models.stackers import Conv, Stacker
 from tweetspan.recipes import schema
-from tweetspan.runtime import calibration as steps
-from tweetspan.runtime import inputs
+from tweetspan.runtime import calibration, inputs
 from tweetspan.runtime.onnx_adapted import AdaptedEncoder
 from tweetspan.runtime.onnx_bert import Bert
 from tweetspan.spans.pieces import split
@@ -67,7 +66,7 @@ def test_any_encoder_learns_and_loads_again(backbones, kind, overrides):
 
 
 @pytest.mark.parametrize(("kind", "depth"), [("bert", 0), ("roberta", 0), ("roberta", 1)])
-def test_adapters_in_int8_match_torch_despite_a_loud_channel(backbones, tmp_path, kind, depth):
+def test_adapters_in_int8_match_torch_despite_an_outlier_channel(backbones, tmp_path, kind, depth):
     torch.manual_seed(0)
     base = copy.deepcopy(encoders.pretrained(backbones[kind], torch.float32, CPU))
     for name, weight in base.named_parameters():
@@ -118,7 +117,7 @@ def test_a_graph_has_its_encoders_activation(width, quick_gelu):
     assert errors[quick_gelu] < errors[not quick_gelu] / 5
 
 
-def test_measured_steps_keep_the_quiet_channels_beside_a_loud_one():
+def test_static_scales_keep_the_small_channels_beside_an_outlier():
     torch.manual_seed(0)
     config = {"model_type": "bert", "hidden_size": 64, "intermediate_size": 64, "vocab_size": 9}
     encoder = encoders.blank(config | {"num_hidden_layers": 1, "num_attention_heads": 2}).eval()
@@ -128,7 +127,7 @@ def test_measured_steps_keep_the_quiet_channels_beside_a_loud_one():
             layer.bias.data.normal_()
     encoder.encoder.layer[0].attention.output.LayerNorm.bias.data[0] = 100
     whole, states = torch.nn.ModuleDict({"encoder": encoder}), torch.randn(41, 9, 64)
-    measured = steps.measure(whole, lambda: encoder.requires_grad_(False).encoder(states[1:]))
+    measured = calibration.measure(whole, lambda: encoder.requires_grad_(False).encoder(states[1:]))
     arrays = {name: values.numpy() for name, values in whole.state_dict().items()}
     wanted, errors = encoder.encoder(states[:1]).last_hidden_state[0].numpy(), []
     for stored in map(weights.quantised, (arrays, arrays | measured)):
@@ -147,11 +146,11 @@ def test_a_stackers_convolution_is_torchs(dilation):
     torch.testing.assert_close(layer(states, torch.ones(2, 9)), layer.conv(states.mT).mT)
 
 
-def test_an_adversarial_nudge_raises_the_loss_and_leaves_no_gradient_behind(backbones):
+def test_adversarial_training_raises_the_loss_and_leaves_no_gradient_behind(backbones):
     encoder, settings = adapted(backbones["bert"], lora_rank=4, dropout=0)
     reader, aligner = Reader(encoder, settings), Aligner(encoders.tokenizer(backbones["bert"]))
-    lessons = [examples.lesson(tweet, False) for tweet in make_tweets(12)]
-    batch = tensors(examples.for_reader(lessons, aligner, settings, 0, False).batch(np.arange(12)))
+    rows = [examples.of_tweet(tweet, False) for tweet in make_tweets(12)]
+    batch = tensors(examples.for_reader(rows, aligner, settings, 0, False).batch(np.arange(12)))
     losses = []
     for share in 0, 0.05, 0.2:
         reader.settings = settings.model_copy(update={"adversarial": share})
@@ -266,12 +265,12 @@ def test_lower_layers_learn_more_slowly(backbones):
     ]
 
 
-def test_int8_storage_errs_by_half_a_step_at_most(tmp_path):
+def test_int8_storage_errs_by_half_a_scale_at_most(tmp_path):
     matrix = (
         np.random.default_rng(0).normal(size=(80, 80)).astype(np.float32)
         * np.arange(80, dtype=np.float32)[:, None]
     )
-    weights.save(tmp_path / "w", {"big": matrix, "small": matrix[:2]})
+    weights.save(tmp_path / "w", weights.quantised({"big": matrix, "small": matrix[:2]}))
     back = weights.load_float(tmp_path / "w")
     assert (
         weights.load(tmp_path / "w")["big"].dtype == np.int8 and (back["small"] == matrix[:2]).all()

@@ -79,5 +79,5 @@ def test_training_needs_neither_foreach_kernels_nor_float64(home, backbones, mon
     teacher = train("ensemble", backbone, tweets, "fit.epochs=1")
     unlabelled = [(tweet.text, None) for tweet in make_tweets(30, seed=1)]
     taught = "fit.epochs=1", f"teacher.model={teacher}"
-    train("distilled", backbone, tweets, *taught, unlabelled=unlabelled)
+    train("fast-from-ensemble", backbone, tweets, *taught, unlabelled=unlabelled)
     assert torch.float32 in types and torch.float64 not in types

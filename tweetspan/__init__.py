@@ -8,12 +8,12 @@ import os
 from typing import TYPE_CHECKING, Any
 
 from tweetspan.errors import TweetspanError
-from tweetspan.types import Candidate, Prediction
+from tweetspan.types import Candidate, Opinion, Prediction
 
 if TYPE_CHECKING:
     from tweetspan.pipeline import Model, load
 
-__all__ = ["Candidate", "Model", "Prediction", "TweetspanError", "load"]
+__all__ = ["Candidate", "Model", "Opinion", "Prediction", "TweetspanError", "load"]
 __version__ = "0.5.0"
 
 # Both are read as the library is imported. ONNX Runtime would store a device id and queue events.

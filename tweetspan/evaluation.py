@@ -53,7 +53,7 @@ def evaluate(
     for at in range(0, len(tweets), _CHUNK):
         chunk = tweets[at : at + _CHUNK]
         texts, sentiments = [t.text for t in chunk], [t.sentiment for t in chunk]
-        once = model.remembering()
+        once = model.cached()
         for answer in ANSWERS:
             pairs = zip(
                 once.predict(texts, sentiments, answer=answer, any_language=True),

@@ -1,6 +1,6 @@
 """What goes into a model and what comes out."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
 from tweetspan.errors import TweetspanError, unknown
@@ -36,11 +36,48 @@ def check_text(text: object) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Tweet:
-    """A labelled row."""
+    """A row that is labelled with a sentiment and a span."""
 
     text: str
     sentiment: Sentiment
     span: Span
+
+
+@dataclass(frozen=True, slots=True)
+class Opinion:
+    """`text[start:end]` of the post is `text`. The three target fields are None together."""
+
+    text: str
+    start: int
+    end: int
+    sentiment: Sentiment  # negative or positive
+    confidence: float
+    target: str | None  # what it is about, if the post names that
+    target_start: int | None
+    target_end: int | None
+
+    @classmethod
+    def of(
+        cls, post: str, span: Span, sentiment: Sentiment, confidence: float, target: Span | None
+    ) -> "Opinion":
+        about = (post[slice(*target)], *target) if target else (None, None, None)
+        return cls(post[slice(*span)], *span, sentiment, confidence, *about)
+
+    @property
+    def target_span(self) -> Span | None:
+        start, end = self.target_start, self.target_end
+        return None if start is None or end is None else (start, end)
+
+
+@dataclass(frozen=True, slots=True)
+class Post:
+    """A row with whichever labels it has."""
+
+    text: str
+    sentiment: Sentiment | None = None
+    span: Span | None = None
+    opinions: tuple[Opinion, ...] | None = None  # empty if it is labelled as having none
+    source: str = ""  # rows of one source share their labellers' habits
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +104,7 @@ class Prediction:
     sentiment_probabilities: dict[Sentiment, float]  # empty unless detected
     answer: Answer
     status: Literal["done", "empty", "not English"] = "done"  # only "done" has a span
+    opinions: tuple[Opinion, ...] = ()  # in text order; none from a model without that head
 
     @classmethod
     def of(
@@ -77,6 +115,7 @@ class Prediction:
         answer: Answer,
         detected: bool = False,
         probabilities: dict[Sentiment, float] | None = None,
+        opinions: tuple[Opinion, ...] = (),
     ) -> "Prediction":
         best = candidates[0] if candidates else Candidate("", 0, 0, 0.0, {})
         return cls(
@@ -91,6 +130,13 @@ class Prediction:
             sentiment_probabilities=probabilities or {},
             answer=answer,
             status="done" if candidates else "empty",
+            opinions=opinions,
+        )
+
+    @classmethod
+    def not_english(cls, text: str, given: Sentiment | None, answer: Answer) -> "Prediction":
+        return replace(
+            cls.of(text, given or "neutral", (), answer, not given), status="not English"
         )
 
     def to_dict(self) -> dict[str, Any]:

@@ -32,7 +32,7 @@ def explain(
     target: Annotated[
         str | None, typer.Option(help=f"{', '.join(TARGETS)}. Default: span.")
     ] = None,
-    candidate: Annotated[int, typer.Option(help="Which span, by its rank.")] = 1,
+    candidate: Annotated[int, typer.Option(help="Which span, by its rank, or which opinion.")] = 1,
     part: Annotated[
         str | None, typer.Option(help="A reader or stacker. Default: the first.")
     ] = None,
@@ -52,13 +52,11 @@ def explain(
 
     result = attribution.explain(
         loaded,
-        text,
-        sentiment,
+        loaded.trace(text, sentiment, cast(Answer, answer)),
         method=method,
         target=target,
         candidate=candidate,
         part=part,
-        answer=cast(Answer, answer),
         device=device,
     )
     if as_json:

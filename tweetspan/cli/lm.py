@@ -35,7 +35,7 @@ def train(
 ) -> None:
     """Train one of the ladder's models. The lab in the app then lists it."""
     from tweetspan import tables
-    from tweetspan.jobs import work
+    from tweetspan.cli import runs
     from tweetspan.jobs.tasks import Lesson
     from tweetspan.lm import records, settings
 
@@ -44,7 +44,7 @@ def train(
     task = Lesson.on(experiment, content, text.name if text else "", device)
     if task.job.state().status != "done":
         task.write(content)
-        work.work(task.job.folder)
+        runs.work(task.job.folder)
     card = records.Card.of(task.job.folder / "model")
     result = {"model": model, **card.epochs[-1].model_dump()}
     result |= card.model_dump(exclude={"format", "vocabulary"})

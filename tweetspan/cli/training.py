@@ -12,9 +12,7 @@ from tweetspan.errors import TweetspanError
 RecipeArgument = Annotated[
     str, typer.Argument(help="A name from `tweetspan recipes list`, or a .toml file.")
 ]
-SizeOption = Annotated[
-    str, typer.Option(help="smoke (a minute, offline), cpu or full (for a GPU).")
-]
+SizeOption = Annotated[str, typer.Option(help="smoke (a minute, offline), cpu, gpu or full.")]
 SetOption = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a setting.")
 ]
@@ -38,6 +36,10 @@ def train(
     unlabelled: Annotated[
         Path | None, typer.Option(help="More tweets, for the teacher or for pseudo-labels.")
     ] = None,
+    extra: Annotated[
+        list[Path] | None,
+        typer.Option(help="More rows, with sentiments, spans or opinions. May be repeated."),
+    ] = None,
     name: Annotated[str | None, typer.Option(help="What to call the run and its model.")] = None,
     overrides: SetOption = None,
     device: DeviceOption = "auto",
@@ -48,11 +50,13 @@ def train(
     """Train a model. Run the same command again to resume."""
     from tweetspan import recipes
     from tweetspan.jobs import describe, job, worker
-    from tweetspan.store import home
+    from tweetspan.store import home, runs
     from tweetspan.tables import datasets
     from tweetspan.training.config import RunConfig
 
-    chosen = recipes.load(recipe, size, overrides or ())
+    chosen = (None if overrides else runs.frozen(Path(recipe), size)) or recipes.load(
+        recipe, size, overrides or ()
+    )
     if name is not None:
         home.run(name)
     if data is None:
@@ -62,26 +66,26 @@ def train(
                 "Name the data with --data, or get the competition's: tweetspan download data"
             )
         note("Training on the built-in sample." if size == "smoke" else f"Training on {data}.")
-    order = RunConfig.read(chosen, data, valid, unlabelled, name, device, workers)
-    for message in order.notes:
+    config = RunConfig.read(chosen, data, valid, unlabelled, name, device, workers, extra or ())
+    for message in config.notes:
         note(message)
-    order.check()
+    config.check()
 
-    bars, folder = Bars(), order.folder
+    bars, folder = Bars(), config.folder
     tracked = (
-        worker.working(job.Job(folder), order.arguments(), device, bars)
-        if order.leads
+        worker.working(job.Job(folder), config.arguments(), device, bars)
+        if config.leads
         else nullcontext(bars)
     )
     if (folder / "model").exists() and job.Job(folder).state().status == "done":
         note(f"The run {folder.name} has already finished.")
     else:
         with bars.live, tracked as progress:
-            if order.leads:
-                order.freeze()  # before the slow import, so that it can be resumed from any moment
+            if config.leads:
+                config.freeze()  # before the slow import, so that it can be resumed from any moment
             from tweetspan.training import run
 
-            run.train(order, progress)
+            run.train(config, progress)
     for rows, estimate in describe.scores(job.Job(folder)).items():
         print(f"{rows}: Jaccard {estimate} on {estimate.rows:,} rows")
     print(f"Saved in {folder / 'model'}")
@@ -100,7 +104,7 @@ def list_recipes() -> None:
     from tweetspan import recipes
 
     for name in recipes.names():
-        print(f"{name:<10}{recipes.load(name).description}")
+        print(f"{name:<20}{recipes.load(name).description}")
 
 
 @recipe_commands.command()

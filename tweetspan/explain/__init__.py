@@ -10,4 +10,5 @@ TARGETS = {
     "start": "the probability that the span starts here",
     "end": "the probability that the span ends here",
     "sentiment": "the probability of this sentiment, when it is not told",
+    "opinion": "the probability that these words are an opinion of this sentiment",
 }

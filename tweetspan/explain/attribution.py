@@ -14,13 +14,15 @@ from tweetspan.explain import METHODS, TARGETS, functions
 from tweetspan.explain.functions import Function
 from tweetspan.models.stackers import Stacker
 from tweetspan.pipeline import Model
-from tweetspan.spans.pieces import Floats, Ints
+from tweetspan.pipeline.trace import Trace
+from tweetspan.spans.pieces import Floats, Ints, Passage
 from tweetspan.spans.shift import shift
 from tweetspan.store import stored
-from tweetspan.types import Answer, Sentiment
+from tweetspan.types import Sentiment
 
 TOLERANCE = 0.05  # of Integrated Gradients' sum, against the change that it should add up to
 _STEPS = (24, 48, 128, 256, 768)
+_OF_THE_SPAN = ("span", "start", "end")
 _BATCH = 32
 _DELETIONS, _SHUFFLES = (1, 2, 3, 5), 4
 _CUDNN = threading.Lock()
@@ -63,101 +65,110 @@ class Explanation:
 
 def parts(model: Model, target: str) -> list[str]:
     """Those that can be explained, by name."""
-    if target != "sentiment":
+    if target not in ("sentiment", "opinion"):
         return [entry.folder for entry in model.parts if entry.role != "reranker"]
     owner = model.detector or model
     members = owner.manifest.recipe.members
-    readers = (entry for entry in owner.parts if entry.role == "reader")
-    return [entry.folder for entry in readers if members[entry.name].reader.sentiment_weight]
+    return [
+        entry.folder
+        for entry in owner.pipeline.detectors()
+        if target == "sentiment" or "opinions" in members[entry.name].reader.heads
+    ]
 
 
 def explain(
     model: Model,
-    text: str,
-    sentiment: str | None = None,
+    trace: Trace,
     *,
     method: str = "integrated-gradients",
     target: str | None = None,
-    candidate: int = 1,
+    candidate: int = 1,  # a span by its rank, or an opinion by its place
     part: str | None = None,
-    answer: Answer = "words",
     device: str = "auto",
 ) -> Explanation:
     """The default target is the span, or the sentiment where the text is answered whole."""
-    for kind, given, valid in ("method", method, METHODS), ("target", target or "span", TARGETS):
+    target = target or ("span" if trace.proposals else "sentiment")
+    for kind, given, valid in ("method", method, METHODS), ("target", target, TARGETS):
         if given not in valid:
             raise unknown(kind, given, valid)
-    model = model.remembering()
-    [prediction] = model.predict([text], [sentiment], answer=answer, any_language=True)
-    if not prediction.candidates:
-        raise TweetspanError("The text is empty, so there is nothing to explain.")
-    if not 1 <= candidate <= len(prediction.candidates):
-        raise TweetspanError(f"The candidate is a number from 1 to {len(prediction.candidates)}.")
-    chosen, feeling = prediction.candidates[candidate - 1], prediction.sentiment
-    [work] = model.propose(model.gather([(text, feeling)]), answer)
-    target = target or ("span" if work.proposals else "sentiment")
-    if target != "sentiment" and not work.proposals:
-        raise TweetspanError("A neutral text is answered whole, by rule. Explain its sentiment.")
+    start, end, sentiment = _subject(model, trace, target, candidate)
     owner = model.detector if model.detector and target == "sentiment" else model
     able = parts(model, target)
     if (part := part or able[0]) not in able:
         raise unknown("part", part, able)
-
-    assert owner.folder
     folder = stored.part(owner.folder, next(e for e in owner.parts if e.folder == part))
     module, aligner = functions.load(folder, owner.manifest.hash, device)
-    proposal = next(
-        (p for p in work.proposals if (p.start, p.end) == (chosen.start, chosen.end)), None
-    )
-    evidence = next(
-        (e for e in work.evidence if proposal and e.passage.pieces is proposal.pieces), None
-    )
-    passage = evidence.passage if evidence else work.passages[0]
-    pieces, offset = passage.pieces, passage.offset
+
+    passage = _passage(trace, target, candidate)
+    pieces, offset, text = passage.pieces, passage.offset, trace.prediction.text
+    starts, ends = np.array([[start], [end]]) - offset
     if isinstance(module, Stacker):
-        assert evidence
-        item = model.stacker_inputs([(evidence, feeling)])[0][0]
-        starts, ends = np.array([[chosen.start], [chosen.end]]) - offset
-        if model.manifest.shifted and answer == "words":  # a stacker points at the label's place
-            starts, ends = shift(pieces.text, starts, ends)
-        edges = int(starts[0]), int(ends[0]) - 1
-        function = functions.of_stacker(module, item, pieces, target, edges)
+        [item, *_] = model.pipeline.stacker_inputs(trace.proposals[candidate - 1].outputs)
+        if model.manifest.shifted and trace.prediction.answer == "words":
+            starts, ends = shift(pieces.text, starts, ends)  # a stacker points at the label's place
+        function = functions.of_stacker(
+            module, item, pieces, target, (int(starts[0]), int(ends[0]) - 1)
+        )
     else:
         assert aligner
-        edges = (proposal.first, proposal.last) if proposal else (0, 0)
-        function = functions.of_reader(module, aligner, pieces, feeling, target, edges)
+        [first], [last] = pieces.covering(starts, ends)
+        if target in _OF_THE_SPAN:
+            first, last = trace.proposals[candidate - 1].first, trace.proposals[candidate - 1].last
+        function = functions.of_reader(module, aligner, pieces, sentiment, target, (first, last))
 
     with _backward_allowed(function):
         by_unit, by_piece, steps, error = _attribute(function, method, len(pieces))
-    places = np.column_stack([pieces.starts, pieces.ends]) + offset
+    places = (np.column_stack([pieces.starts, pieces.ends]) + offset).tolist()
     tokens = []
     for unit in np.flatnonzero(function.owners >= 0).tolist():
-        start, end = (
-            places[function.owners[unit] - 1].tolist()
-            if aligner
-            else (offset + unit, offset + unit + 1)
+        low, high = (
+            places[function.owners[unit] - 1] if aligner else (offset + unit, offset + unit + 1)
         )
-        tokens.append(Share(function.labels[unit], start, end, float(by_unit[unit])))
+        tokens.append(Share(function.labels[unit], low, high, float(by_unit[unit])))
     deletion = _deletion(function, by_piece)
     return Explanation(
         model=owner.name,
         part=part,
         method=method,
         target=target,
-        sentiment=feeling,
-        selected_text=chosen.selected_text,
-        start=chosen.start,
-        end=chosen.end,
+        sentiment=sentiment,
+        selected_text=text[start:end],
+        start=start,
+        end=end,
         probability=deletion[0].best_first,
         tokens=tokens,
         words=[
-            Share(text[a:b], a, b, s)
-            for (a, b), s in zip(places.tolist(), by_piece.tolist(), strict=True)
+            Share(text[a:b], a, b, s) for (a, b), s in zip(places, by_piece.tolist(), strict=True)
         ],
         steps=steps,
         error=error,
         deletion=deletion,
     )
+
+
+def _subject(model: Model, trace: Trace, target: str, number: int) -> tuple[int, int, Sentiment]:
+    """The characters and the sentiment of what is to be explained."""
+    found = trace.prediction
+    if not found.candidates:
+        raise TweetspanError("The text is empty, so there is nothing to explain.")
+    if target in _OF_THE_SPAN and not trace.proposals:
+        raise TweetspanError("A neutral text is answered whole, by rule. Explain its sentiment.")
+    if target == "opinion" and not found.opinions:
+        why = "finds no opinion in this text" if model.finds_opinions else "has no opinion head"
+        raise TweetspanError(f"{model.name} {why}.")
+    choices = found.opinions if target == "opinion" else found.candidates
+    if not 1 <= number <= len(choices):
+        raise TweetspanError(f"The candidate is a number from 1 to {len(choices)}.")
+    chosen = choices[number - 1]
+    return chosen.start, chosen.end, getattr(chosen, "sentiment", found.sentiment)
+
+
+def _passage(trace: Trace, target: str, number: int) -> Passage:
+    passages = trace.reading.detection.passages
+    if target == "opinion":
+        start = trace.prediction.opinions[number - 1].start
+        return min(passages, key=lambda p: abs(p.offset + len(p.pieces.text) / 2 - start))
+    return trace.proposals[number - 1].outputs.passage if trace.proposals else passages[0]
 
 
 def _attribute(

@@ -12,6 +12,7 @@ from torch import Tensor
 from tweetspan.models.reader import Reader, embed
 from tweetspan.models.stackers import Stacker
 from tweetspan.runtime import devices, inputs, parts
+from tweetspan.spans.opinions import TAGS
 from tweetspan.spans.outputs import RULED_OUT
 from tweetspan.spans.pieces import Ints, Pieces
 from tweetspan.spans.tokens import Aligner
@@ -55,7 +56,7 @@ def of_reader(
     span: tuple[int, int],
 ) -> Function:
     """`span` is a first and a last piece."""
-    told = None if target == "sentiment" else sentiment
+    told = None if target in ("sentiment", "opinion") else sentiment
     item = inputs.reader_input(aligner, reader.settings, pieces, told)
     arrays, feeling = (
         _tensors(inputs.reader_arrays([item], reader.settings), reader),
@@ -66,6 +67,9 @@ def of_reader(
         outputs = reader.read(**_repeated(arrays, embedded), embedded=embedded)
         if target == "sentiment":
             return outputs["sentiment"].log_softmax(-1)[:, feeling]
+        if target == "opinion":
+            own = [at for at, tag in enumerate(TAGS) if tag.endswith(sentiment)]
+            return outputs["opinion_tags"][:, span[0] : span[1] + 1, own].sum(-1).mean(-1).log()
         pairs = outputs["pairs"][:, feeling]
         pairs = pairs + torch.full_like(pairs[0], RULED_OUT).tril(-1)
         chosen = {"start": pairs[:, span[0]], "end": pairs[:, :, span[1]]}
@@ -89,7 +93,7 @@ def of_reader(
 def of_stacker(
     stacker: Stacker, item: inputs.StackerInput, pieces: Pieces, target: str, span: tuple[int, int]
 ) -> Function:
-    """`span` is a first and a last character. The readers' tracks are held as they are."""
+    """`span` is a first and a last character. The readers' probabilities are held as they are."""
     arrays = _tensors(inputs.stacker_arrays([item]), stacker)
 
     def call(embedded: Tensor) -> Tensor:

@@ -44,6 +44,7 @@ class StageState(BaseModel):
 
 
 class State(Record):
+    format: int = 2
     status: Status
     arguments: list[str] = Field(default_factory=list)
     directory: str = ""

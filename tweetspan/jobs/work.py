@@ -41,21 +41,21 @@ def _extract(job: "Job", progress: "Progress") -> None:
 def _evaluate(job: "Job", progress: "Progress") -> None:
     from tweetspan import pipeline
     from tweetspan.jobs.tasks import Evaluate
-    from tweetspan.recording import record
+    from tweetspan.recording import record_model
     from tweetspan.store import hashes, home, predictions
     from tweetspan.store.predictions import Predictions
     from tweetspan.tables import datasets, labelled
 
     task, path = Evaluate.of(job), job.folder / predictions.FILE
     model = pipeline.load(task.model, task.device, thorough=True)
-    parts = [Predictions.load(path) if path.exists() else record(model, [])]
+    parts = [Predictions.load(path) if path.exists() else record_model(model, [])]
     known = Predictions.join([*parts, Predictions.load(home.model(task.model) / predictions.FILE)])
     asked = [(t.text, t.sentiment) for t in labelled.read(datasets.path_of(task.set)).tweets]
     found = known.find(hashes.of_questions(asked))
     todo = list(dict.fromkeys(q for q, row in zip(asked, found, strict=True) if row < 0))
     advance = _saving(progress, len(todo), lambda: Predictions.join(parts).save(path))
     for at in range(0, len(todo), _ROWS):
-        parts.append(record(model, todo[at : at + _ROWS]))
+        parts.append(record_model(model, todo[at : at + _ROWS]))
         advance(min(at + _ROWS, len(todo)))
 
 

@@ -37,9 +37,10 @@ def pretrained(folder: Path, dtype: torch.dtype, device: torch.device) -> PreTra
     return _encoder_of(model).to(device).requires_grad_(False)
 
 
-def classifier(folder: Path, dtype: torch.dtype) -> tuple[PreTrainedModel, Any]:
-    """With its own head, and a tokenizer that pads."""
-    model = _read(_transformers().AutoModelForSequenceClassification, folder, dtype)
+def whole(folder: Path, dtype: torch.dtype, classifier: bool) -> tuple[PreTrainedModel, Any]:
+    """A model as it was published, and a tokenizer that pads."""
+    kind = "AutoModelForSequenceClassification" if classifier else "AutoModel"
+    model = _read(getattr(_transformers(), kind), folder, dtype)
     return model, _transformers().AutoTokenizer.from_pretrained(
         folder, split_special_tokens=True, trust_remote_code=False
     )

@@ -1,8 +1,7 @@
-"""Small layers and losses that readers, stackers and rerankers share."""
+"""Small layers that readers, stackers and rerankers share."""
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from tweetspan.spans.outputs import RULED_OUT
 
@@ -17,7 +16,7 @@ class MultiSampleDropout(nn.Module):
         return states * kept.mean(0) * 2
 
 
-def head(inputs: int, width: int, outputs: int, multi_sample_dropout: bool) -> nn.Sequential:
+def mlp(inputs: int, width: int, outputs: int, multi_sample_dropout: bool) -> nn.Sequential:
     """Two layers, or one if `width` is 0."""
     layers = nn.Sequential()
     if width:
@@ -67,40 +66,3 @@ def masked_mean(states: Tensor, mask: Tensor) -> Tensor:
 
 def only(logits: Tensor, allowed: Tensor) -> Tensor:
     return logits.float().masked_fill(~allowed, RULED_OUT)
-
-
-def pair_targets(span: Tensor, allowed: Tensor, kind: str, share: float) -> Tensor:
-    """(batch, start, end) weights for a (batch, 2) span, over (batch, 2, position) `allowed`."""
-    if kind != "overlap":
-        start, end = boundary_targets(span, allowed, kind, share).unbind(1)
-        return start[:, :, None] * end[:, None, :]
-    # Smooth towards whole spans by their Jaccard with the label, sharpened to favour near ones.
-    at = torch.arange(allowed.shape[-1], device=span.device)
-    start, end, first, last = at[:, None], at, span[:, :1, None], span[:, 1:, None]
-    shared = (torch.minimum(end, last) - torch.maximum(start, first) + 1).clamp(min=0)
-    overlap = shared / (torch.maximum(end, last) - torch.minimum(start, first) + 1)
-    near = overlap**4 * allowed[:, 0, :, None] * allowed[:, 1, None, :]
-    return (1 - share) * (overlap == 1) + share * near / near.sum((1, 2), keepdim=True)
-
-
-def boundary_targets(span: Tensor, allowed: Tensor, kind: str, share: float) -> Tensor:
-    """Distributions for a (batch, 2) start and end, over (batch, 2, position) `allowed`."""
-    at = torch.arange(allowed.shape[-1], device=span.device)
-    exact = at == span[..., None]
-    if kind == "neighbour":
-        near = ((at - span[..., None]).abs() == 1).float()
-    elif kind == "jaccard":  # the overlap with the label, were the span to start or end there
-        start, end = span[:, :1], span[:, 1:]
-        sizes = torch.stack([end - at + 1, at - start + 1], 1).clamp(min=0)
-        size = (end - start + 1)[..., None]
-        overlap = torch.minimum(sizes, size) / torch.maximum(sizes, size)
-        near = overlap + overlap**2
-    else:
-        near = torch.ones_like(exact, dtype=torch.float)
-    spread = F.normalize(near * allowed, p=1, dim=-1)
-    return F.normalize((1 - share) * exact + share * spread, p=1, dim=-1)
-
-
-def boundary_loss(logits: Tensor, targets: Tensor) -> Tensor:
-    """The start's and the end's cross-entropy, summed, for (batch, 2, position) logits."""
-    return 2 * F.cross_entropy(logits.flatten(0, 1), targets.flatten(0, 1))

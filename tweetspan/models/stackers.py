@@ -6,7 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from tweetspan.models.layers import Bidirectional, boundary_loss, boundary_targets, head, only
+from tweetspan.models.layers import Bidirectional, mlp, only
+from tweetspan.models.losses import boundary_loss, boundary_targets
 from tweetspan.recipes import schema
 from tweetspan.spans.tokens import CHARACTERS
 from tweetspan.types import SENTIMENTS
@@ -65,30 +66,31 @@ class WaveBlock(nn.Module):
 
 
 class Stacker(nn.Module):
-    """Three architectures over one plan: read the tracks, join the embeddings, run the body."""
+    """Three architectures over one plan: read the inputs, join the embeddings, run the body."""
 
     def __init__(self, settings: schema.Stacker, members: int) -> None:
         super().__init__()
         self.settings = settings
-        width, tracks = settings.width, 4 * members
+        width, probabilities = settings.width, 4 * members
         body: list[nn.Module]
         if settings.kind == "rnn":
             letter, feeling, top = 8, 16, 4 * width
-            self.tracks: nn.Module = Bidirectional(nn.LSTM, tracks, 16)
+            # Stored weights know the layer that reads the probabilities by this name.
+            self.tracks: nn.Module = Bidirectional(nn.LSTM, probabilities, 16)
             body = [
                 Bidirectional(nn.LSTM, inputs, width)
                 for inputs in (32 + letter + feeling, 2 * width)
             ]
         elif settings.kind == "cnn":
             letter, feeling, top = width // 2, width // 2, 8 * width
-            self.tracks = ConvBlock(tracks, letter)
+            self.tracks = ConvBlock(probabilities, letter)
             body = [
                 ConvBlock(*sizes)
                 for sizes in pairwise([3 * letter, width, 2 * width, 4 * width, top])
             ]
         else:
             letter, feeling, top = 16, 16, 2 * width
-            self.tracks = ConvBlock(tracks, letter)
+            self.tracks = ConvBlock(probabilities, letter)
             sizes = pairwise([3 * letter, width // 2, width, top])
             body = [
                 WaveBlock(*size, dilations)
@@ -97,23 +99,27 @@ class Stacker(nn.Module):
         self.body = nn.ModuleList(body)
         self.characters = nn.Embedding(CHARACTERS, letter)
         self.sentiments = nn.Embedding(len(SENTIMENTS), feeling)
-        self.head = head(top, width // 2 if settings.kind == "wavenet" else width, 2, True)
+        self.head = mlp(top, width // 2 if settings.kind == "wavenet" else width, 2, True)
 
     def logits(
-        self, characters: Tensor, sentiment: Tensor, tracks: Tensor, embedded: Tensor | None = None
+        self,
+        characters: Tensor,
+        sentiment: Tensor,
+        probabilities: Tensor,
+        embedded: Tensor | None = None,
     ) -> Tensor:
         """(batch, start and end, character). `embedded` replaces their embeddings."""
         embedded = self.characters(characters) if embedded is None else embedded
         mask = characters > 0
         feeling = self.sentiments(sentiment)[:, None].expand(-1, mask.shape[1], -1)
         # Roots spread out the small probabilities, on which most boundary decisions turn.
-        states = [torch.cat([self.tracks(tracks.sqrt(), mask), embedded, feeling], -1)]
+        states = [torch.cat([self.tracks(probabilities.sqrt(), mask), embedded, feeling], -1)]
         for layer in self.body:
             states.append(layer(states[-1], mask))
         top = torch.cat(states[1:], -1) if self.settings.kind == "rnn" else states[-1]
         # It starts from where the readers and the shift rule put the label, and learns the rest.
-        landings = tracks.unflatten(-1, (-1, 4))[..., 2:].mean(2)
-        return only((self.head(top) + (landings + 3e-3).log()).mT, mask[:, None])
+        edges = probabilities.unflatten(-1, (-1, 4))[..., 2:].mean(2)
+        return only((self.head(top) + (edges + 3e-3).log()).mT, mask[:, None])
 
     def forward(self, label: Tensor, **arrays: Tensor) -> dict[str, Tensor]:
         allowed = (arrays["characters"] > 0)[:, None].expand(-1, 2, -1)

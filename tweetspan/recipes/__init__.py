@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from tweetspan.errors import TweetspanError, first_line, unknown
 from tweetspan.recipes.schema import Data, Decoder, Fit, Reader, Recipe, Section, Teacher
 
-SIZES = ("smoke", "cpu", "full")
+SIZES = ("smoke", "cpu", "gpu", "full")
 _FOLDER = Path(__file__).parent
 _SECTIONS: dict[str, type[Section]] = {
     "data": Data,
@@ -81,7 +81,8 @@ def _read(name: str, size: str, including: tuple[str, ...]) -> Flat:
     except ValueError as error:
         raise TweetspanError(f"{path.name} is not valid TOML: {first_line(error)}") from None
     own = {key: value for key, value in _flatten(written).items() if key.split(".")[0] not in SIZES}
-    own |= _unpinned(_flatten(written[size])) if isinstance(written.get(size), dict) else {}
+    for table in ("cpu", "gpu") if size == "gpu" else (size,):  # `gpu` builds on `cpu`
+        own |= _unpinned(_flatten(written[table])) if isinstance(written.get(table), dict) else {}
     includes = own.pop("include", [])
     values: Flat = {}
     for included in includes if isinstance(includes, list) else [includes]:
@@ -97,7 +98,9 @@ def _read(name: str, size: str, including: tuple[str, ...]) -> Flat:
 
 def _unpinned(changes: Flat) -> Flat:
     """A change of backbone must not keep the revision that the old one was pinned to."""
-    changed = [key for key in changes if key.endswith((".backbone", ".critic.model"))]
+    changed = [
+        key for key in changes if key.endswith((".backbone", ".auxiliary.model", ".embedder.model"))
+    ]
     return {f"{key.rpartition('.')[0]}.revision": "main" for key in changed} | changes
 
 
@@ -115,7 +118,7 @@ def _to_members(values: Flat, members: list[str]) -> Flat:
 def _has(value: object, path: list[str]) -> bool:
     """Whether a dotted key names a setting, be it one that is left out at its default."""
     head, *rest = path
-    if isinstance(value, Teacher) and head in ("critic", "recipes"):
+    if isinstance(value, Teacher) and head in ("auxiliary", "embedder", "recipes"):
         return len(rest) == 1  # these may be added to
     if not isinstance(value, Section | dict) or isinstance(value, Decoder):
         return False

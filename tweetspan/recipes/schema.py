@@ -7,7 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_vali
 Name = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]*$")]
 Share = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=1)]
-Head = Literal["conditional", "characters", "inside", "token_sentiment"]
+Head = Literal["conditional", "characters", "inside", "token_sentiment", "opinions", "embedding"]
+TEXT_HEADS = {"opinions", "embedding"}  # these are about the text, whatever its sentiment
 READER_SOURCES = ("span", "conditional", "characters")
 
 
@@ -45,6 +46,7 @@ class Fit(Section):
     precision: Literal["auto", "fp32"] = "auto"
     checkpoint_seconds: float = Field(60, ge=0)
     seed: int = Field(0, ge=0, lt=2**32)
+    repeats: dict[str, Count] = _added({})  # how often an epoch has each extra row, by its source
 
 
 class Encoder(Section):
@@ -82,18 +84,34 @@ class Reader(Encoder):
     beam: Count = 3
     sentiment_weight: float = Field(0.0, ge=0)  # 0: no tweet sentiment head
     hidden_share: Share = 0.25
-    adversarial: Share = _added(0.0)  # the nudge's length, against one token's embedding
+    adversarial: Share = _added(0.0)  # FGM's step, against the length of one token's embedding
+    augment: bool = _added(False)  # swap identity terms and names, and add typos
+
+    @property
+    def span_heads(self) -> set[str]:
+        return {name for name in self.heads if name not in TEXT_HEADS}
 
     @model_validator(mode="after")
     def _heads_know_the_sentiment(self) -> Self:
-        if self.heads and not self.sentiment_input:
-            raise ValueError("extra heads need sentiment_input")
+        if self.span_heads and not self.sentiment_input:
+            raise ValueError("extra heads for the span need sentiment_input")
+        plain = self.sentiment_weight and self.split_punctuation and not self.sentiment_input
+        if TEXT_HEADS & set(self.heads) and not plain:
+            raise ValueError(
+                "the opinions and embedding heads need a sentiment_weight, split_punctuation, "
+                "and no sentiment_input"
+            )
         return self
 
 
-class Critic(Section):
-    model: str  # a Hugging Face classifier with the labels negative and positive
+class Pretrained(Section):
+    model: str  # a Hugging Face name, or a folder
     revision: str = "main"
+
+
+class Auxiliary(Pretrained):
+    """A classifier with the labels negative and positive."""
+
     weight: float = Field(0.2, ge=0, le=1)
 
 
@@ -105,7 +123,10 @@ class Teacher(Section):
     share: Share = 0.5  # of a labelled row's target
     repeats: Count = _added(1)  # of the labelled rows, in an epoch
     epochs: Annotated[int, Field(ge=0)] = _added(0)  # the student's; 0: `fit.epochs`
-    critic: Critic | None = _added(None)  # for the unlabelled texts' sentiment
+    batch_size: Annotated[int, Field(ge=0)] = _added(0)  # likewise
+    spans_only: tuple[Name, ...] = _added(())  # those of the recipes that teach nothing else
+    auxiliary: Auxiliary | None = _added(None)  # for the unlabelled texts' sentiment
+    embedder: Pretrained | None = _added(None)  # a sentence encoder, for the embedding head
 
 
 class Member(Section):
@@ -142,6 +163,7 @@ class Decoder(Section):
     fit_sources: bool = False
     fit_scores: bool = False
     on_demand: bool = False  # the span head answers alone unless `thorough` is asked for
+    detectors: tuple[Name, ...] = _added(())  # members that give sentiment and opinions; (): all
 
 
 class Recipe(Section):
@@ -190,11 +212,13 @@ class Recipe(Section):
             raise ValueError(
                 "stackers and rerankers learn out of fold, so data.folds must be 2 or more"
             )
+        if not set(self.decoder.detectors) <= set(self.detecting()):
+            raise ValueError("decoder.detectors must name members that have a sentiment_weight")
         if not self.folded():
             raise ValueError("at least one member must be folded")
         for name, member in self.members.items():
-            if member.reader.heads and not member.folded:
-                raise ValueError("only a folded member can have extra heads")
+            if member.reader.span_heads and not member.folded:
+                raise ValueError("only a folded member can have extra heads for the span")
             if not (teacher := self.teacher_of(name)):
                 continue
             if not (teacher.model or teacher.recipes):
@@ -202,7 +226,7 @@ class Recipe(Section):
             if member.folded and self.data.folds > 1 and not self.data.refit:
                 raise ValueError("a teacher has seen every fold, so set data.refit or use one fold")
             if not member.reader.split_punctuation:
-                raise ValueError("only a reader with split_punctuation is taught")
+                raise ValueError("only a reader with split_punctuation can be distilled")
         if min(self.decoder.sources.values(), default=0) < 0 or not any(
             self.decoder.sources.values()
         ):

@@ -1,85 +1,55 @@
-"""What the pipeline needs from a trained part, and the choice of back end to provide it."""
+"""The choice of back end for a stored part. Each is imported only if it is chosen."""
 
-import sys
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field
-from functools import cache
-from importlib.util import find_spec
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from tweetspan.errors import unknown
-from tweetspan.runtime.inputs import RerankerInput, StackerInput
-from tweetspan.runtime.loading import loading
-from tweetspan.spans.outputs import Reading
-from tweetspan.spans.pieces import Floats, Pieces
+from tweetspan.recipes import schema
+from tweetspan.runtime.loading import has_onnx_runtime, loading
+from tweetspan.runtime.protocols import Read, Rerank, Stack
 from tweetspan.store import stored
-from tweetspan.types import DEVICES, Sentiment
+from tweetspan.types import DEVICES
 
 
-class Question(NamedTuple):
-    pieces: Pieces
-    sentiment: Sentiment | None  # None: hidden from the reader
-
-    def key(self) -> tuple[str, str | None]:
-        return self.pieces.text, self.sentiment
-
-
-Read = Callable[[Sequence[Question]], list[Reading]]
-Stack = Callable[[Sequence[StackerInput]], list[Floats]]
-Rerank = Callable[[Sequence[RerankerInput]], list[float]]
+def is_small(settings: schema.Reader, config: Mapping[str, Any]) -> bool:
+    """A fully fine-tuned BERT that is not told the sentiment can run whole in ONNX Runtime."""
+    plain = not (settings.sentiment_input or settings.lora_rank) and settings.split_punctuation
+    heads = settings.layers == (-1,) and settings.head_width and settings.sentiment_weight
+    known = config["model_type"] == "bert" and config.get("hidden_act") in ("gelu", "quick_gelu")
+    return bool(plain and heads and known)
 
 
-@loading
-def load(folder: Path, device: str) -> Any:
-    """A `Read`, `Stack` or `Rerank`, by what the folder holds.
-
-    A small BERT reader runs on ONNX Runtime unless a GPU is asked for by name: it has answered
-    before torch would have been imported.
-    """
+def runs_on_one_core(folder: Path, device: str) -> bool:
+    """A small reader runs on ONNX Runtime unless a GPU is asked for by name: it has answered
+    before torch would have been imported."""
     if device not in DEVICES:
         raise unknown("device", device, DEVICES)
     part = stored.Part.read(folder / stored.PART)
-    if device in ("auto", "cpu") and part.reader and part.encoder and has_onnx_runtime():
+    small = part.reader and part.encoder and is_small(part.reader, part.encoder)
+    return bool(small and device in ("auto", "cpu") and has_onnx_runtime())
+
+
+@loading
+def reader(folder: Path, device: str) -> Read:
+    if runs_on_one_core(folder, device):
         from tweetspan.runtime import onnx_backend
 
-        if onnx_backend.supports(part.reader, part.encoder):
-            return onnx_backend.OnnxReader(folder, part.reader, part.encoder)
+        return onnx_backend.OnnxReader(folder)
     from tweetspan.runtime import torch_backend
 
-    return torch_backend.load(folder, device)
+    return torch_backend.reader(folder, device)
 
 
-@cache
-def has_onnx_runtime() -> bool:
-    if not (found := find_spec("onnxruntime") is not None):
-        print(
-            "Answering with PyTorch. Python 3.14 is faster, as ONNX Runtime has a build for it.",
-            file=sys.stderr,
-        )
-    return found
+@loading
+def stacker(folder: Path, device: str) -> Stack:
+    from tweetspan.runtime import torch_backend
+
+    return torch_backend.stacker(folder, device)
 
 
-def remembering(role: str, part: Any) -> "Memo[Any, Any]":
-    keys: dict[str, Callable[[Any], Hashable]] = {
-        "reader": Question.key,
-        "stacker": StackerInput.key,
-        "reranker": RerankerInput.key,
-    }
-    return Memo(part, keys[role])
+@loading
+def reranker(folder: Path, device: str) -> Rerank:
+    from tweetspan.runtime import torch_backend
 
-
-@dataclass
-class Memo[Item, Result]:
-    """A batched function that is asked about each distinct item once."""
-
-    run: Callable[[Sequence[Item]], list[Result]]
-    key: Callable[[Item], Hashable]
-    known: dict[Hashable, Result] = field(default_factory=dict)
-
-    def __call__(self, items: Sequence[Item]) -> list[Result]:
-        keys = [self.key(item) for item in items]
-        new = {key: item for key, item in zip(keys, items, strict=True) if key not in self.known}
-        if new:
-            self.known.update(zip(new, self.run(list(new.values())), strict=True))
-        return [self.known[key] for key in keys]
+    return torch_backend.reranker(folder, device)

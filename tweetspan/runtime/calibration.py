@@ -1,20 +1,35 @@
-"""Measure fixed int8 steps for a BERT reader's activations, to spare it finding each token's."""
+"""Static quantisation scales for a small BERT reader's activations, measured after training.
 
-from collections.abc import Callable
+They avoid a per-token maximum and let the matmul fuse its bias. A few channels are fifteen times
+the rest, so part of each channel's range moves into the weights, as in SmoothQuant.
+"""
+
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import partial
 
 import numpy as np
 from torch import Tensor, nn
 
+from tweetspan.models.reader import Reader
+from tweetspan.runtime import backends
+from tweetspan.runtime.inputs import Question
+from tweetspan.runtime.protocols import Read
+from tweetspan.spans.pieces import Pieces
 from tweetspan.store import weights
 
-TEXTS = 512  # to measure on. A reader that has learnt from fewer keeps a step for each token.
+_TEXTS = 512  # to measure on. A reader that has learnt from fewer keeps a scale for each token.
 # Not the layer after the activation, whose few large inputs differ from token to token.
-_FIXED = ("query", "key", "value", "attention.output.dense", "intermediate.dense")
-# A few channels are fifteen times the rest. The weights take up this power of each one's peak.
-_SHARE = 0.7
+_STATIC = ("query", "key", "value", "attention.output.dense", "intermediate.dense")
+_MIGRATION = 0.7  # the power of each channel's peak that the weights take up
 _HEADROOM = 1.2
+
+
+def input_scales(reader: Reader, read: Read, passages: Sequence[Pieces]) -> weights.Weights:
+    stride = len(passages) // _TEXTS
+    if not (stride and backends.is_small(reader.settings, reader.encoder.config.to_dict())):
+        return {}
+    return measure(reader, lambda: read([Question(pieces, None) for pieces in passages[::stride]]))
 
 
 def measure(reader: nn.Module, read: Callable[[], object]) -> weights.Weights:
@@ -27,10 +42,17 @@ def measure(reader: nn.Module, read: Callable[[], object]) -> weights.Weights:
 
     with ExitStack() as hooks:
         for name, layer in reader.eval().named_modules():
-            if name.endswith(_FIXED) and layer.get_parameter("weight").numel() >= weights.LARGE:
+            if (
+                name.startswith("encoder.")
+                and name.endswith(_STATIC)
+                and layer.get_parameter("weight").numel() >= weights.LARGE
+            ):
                 hooks.enter_context(layer.register_forward_pre_hook(partial(note, name)))
         read()
     return {
-        f"{name}.weight{weights.STEPS}": peak**_SHARE * peak.max() ** (1 - _SHARE) * _HEADROOM / 127
+        f"{name}.weight{weights.INPUT_SCALE}": peak**_MIGRATION
+        * peak.max() ** (1 - _MIGRATION)
+        * _HEADROOM
+        / 127
         for name, peak in peaks.items()
     }

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,14 @@ from tweetspan.types import SENTIMENTS, Sentiment
 Arrays = dict[str, NDArray[Any]]  # a module's keyword arguments
 
 _HIDDEN = "sentiment"  # the prompt that stands in when the sentiment is to be detected
+
+
+class Question(NamedTuple):
+    pieces: Pieces
+    sentiment: Sentiment | None  # None: hidden from the reader
+
+    def key(self) -> tuple[str, str | None]:
+        return self.pieces.text, self.sentiment
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,10 +43,10 @@ class ReaderInput:
 class StackerInput:
     text: str
     sentiment: Sentiment
-    tracks: Floats  # (each member's `Reading.tracks` and `landings`, character)
+    probabilities: Floats  # (each member's character and edge probabilities, character)
 
     def key(self) -> tuple[str, str, int]:
-        return self.text, self.sentiment, hash(self.tracks.tobytes())
+        return self.text, self.sentiment, hash(self.probabilities.tobytes())
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,7 +87,7 @@ def stacker_arrays(items: Sequence[StackerInput]) -> Arrays:
     return {
         "characters": pad([_characters(item.text) for item in items]),
         "sentiment": sentiment_array([item.sentiment for item in items]),
-        "tracks": pad([item.tracks.T for item in items], np.float32),
+        "probabilities": pad([item.probabilities.T for item in items], np.float32),
     }
 
 

@@ -8,24 +8,16 @@ import numpy as np
 import onnxruntime
 
 from tweetspan.errors import TweetspanError
-from tweetspan.recipes import schema
 from tweetspan.runtime import inputs
-from tweetspan.runtime.backends import Question
 from tweetspan.runtime.batching import in_batches, thread_pool
+from tweetspan.runtime.inputs import Question
 from tweetspan.runtime.onnx_bert import WORDS, Bert
-from tweetspan.spans.outputs import Reading
+from tweetspan.spans.outputs import ReaderOutput
 from tweetspan.spans.tokens import Aligner
 from tweetspan.store import stored, weights
 from tweetspan.types import SENTIMENTS
 
 _TOKENS = 640  # a batch whose activations stay in the CPU's cache
-
-
-def supports(settings: schema.Reader, config: dict[str, Any]) -> bool:
-    plain = not (settings.sentiment_input or settings.lora_rank) and settings.split_punctuation
-    heads = settings.layers == (-1,) and settings.head_width and settings.sentiment_weight
-    known = config["model_type"] == "bert" and config.get("hidden_act") in ("gelu", "quick_gelu")
-    return bool(plain and heads and known)
 
 
 def _open(arrays: weights.Weights, config: dict[str, Any]) -> onnxruntime.InferenceSession:
@@ -56,26 +48,29 @@ def _open(arrays: weights.Weights, config: dict[str, Any]) -> onnxruntime.Infere
 
 
 class OnnxReader:
-    # Whole batches side by side keep the cores busier than threads within small products do.
-    one_core = True
+    """It keeps to one core. Whole batches side by side keep the cores busier than threads within
+    small products do."""
 
-    def __init__(self, folder: Path, settings: schema.Reader, config: dict[str, Any]) -> None:
+    def __init__(self, folder: Path) -> None:
+        part = stored.Part.read(folder / stored.PART)
+        settings, config = part.reader, part.encoder
+        assert settings and config
         self._settings = settings
         self._aligner = Aligner(stored.tokenizer(folder))
         self._pool = thread_pool()
         try:
-            self._session = _open(weights.load(folder / stored.WEIGHTS), config)
+            self._session = _open(weights.quantised(weights.load(folder / stored.WEIGHTS)), config)
         except KeyError:
             raise TweetspanError(f"The weights in {folder} do not match its settings.") from None
 
-    def __call__(self, questions: Sequence[Question]) -> list[Reading]:
+    def __call__(self, questions: Sequence[Question]) -> list[ReaderOutput]:
         items = [
             inputs.reader_input(self._aligner, self._settings, *question) for question in questions
         ]
         lengths = [len(item.tokens.ids) for item in items]
         return in_batches(items, lengths, _TOKENS, self._batch, self._pool)
 
-    def _batch(self, items: list[inputs.ReaderInput]) -> list[Reading]:
+    def _batch(self, items: list[inputs.ReaderInput]) -> list[ReaderOutput]:
         arrays = inputs.token_arrays([item.tokens for item in items])
         scores, sentiment = self._session.run(None, arrays)
         start, end = scores.reshape(*scores.shape[:2], 2, len(SENTIMENTS), -1).transpose(
@@ -83,6 +78,11 @@ class OnnxReader:
         )
         pairs = start[..., :1] + end[..., :1].mT + start[..., 1:] @ end[..., 1:].mT
         return [
-            Reading(pairs[row].take(item.tokens.first, 1).take(item.tokens.last, 2), sentiment[row])
+            ReaderOutput(
+                {
+                    "pairs": pairs[row].take(item.tokens.first, 1).take(item.tokens.last, 2),
+                    "sentiment": sentiment[row],
+                }
+            )
             for row, item in enumerate(items)
         ]

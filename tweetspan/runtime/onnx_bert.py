@@ -88,7 +88,7 @@ class Bert(Graph):
 
     def quantise(self, states: str, name: str) -> Levels:
         """For the linear layer of this name."""
-        if (steps := self.weights.get(f"{name}.weight{weights.STEPS}")) is not None:
+        if (steps := self.weights.get(f"{name}.weight{weights.INPUT_SCALE}")) is not None:
             scaled = self.op("Mul", states, 1 / steps)
             levels = self.op("QuantizeLinear", scaled, np.float32(1), np.uint8(128))
             return Levels(states, levels, None, 128)

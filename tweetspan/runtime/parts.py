@@ -18,8 +18,7 @@ from tweetspan.models.reader import Reader
 from tweetspan.models.reranker import Reranker
 from tweetspan.models.stackers import Stacker
 from tweetspan.recipes import schema
-from tweetspan.runtime.backends import has_onnx_runtime
-from tweetspan.runtime.loading import loading
+from tweetspan.runtime.loading import has_onnx_runtime, loading
 from tweetspan.store import backbones, hashes, home, stored, weights
 from tweetspan.store.hashes import Hashes
 
@@ -94,7 +93,7 @@ def save(
     module: nn.Module,
     part: stored.Part,
     backbone: Backbone | None,
-    steps: weights.Weights,
+    input_scales: weights.Weights,
 ) -> None:
     """Adapters for a hub backbone are stored alone. Anything else is stored whole."""
     folder.mkdir()
@@ -111,7 +110,7 @@ def save(
     arrays = {
         name: (v.float() if v.is_floating_point() else v).cpu().numpy() for name, v in state.items()
     }
-    weights.save(folder / stored.WEIGHTS, arrays | steps)
+    weights.save(folder / stored.WEIGHTS, arrays | input_scales)
     (folder / stored.PART).write_text(part.to_json(), encoding="utf-8")
 
 
@@ -130,7 +129,7 @@ def load(
     tokenizer = None
     if settings := part.reader or part.reranker:
         backbone = None if part.encoder else Backbone.find(settings)
-        kept = (folder / stored.TOKENIZER).exists()  # adapters had none before format 3
+        kept = stored.tokenizer_file(folder).exists()  # adapters had none before format 3
         tokenizer = backbone.tokenizer() if backbone and not kept else stored.tokenizer(folder)
         if not backbone:
             encoder = encoders.adapt(encoders.blank(part.encoder or {}), settings, device)

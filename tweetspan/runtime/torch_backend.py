@@ -6,14 +6,16 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from tokenizers import Tokenizer
 
 from tweetspan.models.reader import Reader
 from tweetspan.models.reranker import Reranker
 from tweetspan.models.stackers import Stacker
 from tweetspan.runtime import devices, inputs, parts
-from tweetspan.runtime.backends import Question, Read, Rerank, Stack
 from tweetspan.runtime.batching import in_batches
-from tweetspan.spans.outputs import Reading
+from tweetspan.runtime.inputs import Question
+from tweetspan.runtime.protocols import Read, Rerank, Stack
+from tweetspan.spans.outputs import ReaderOutput
 from tweetspan.spans.pieces import Floats
 from tweetspan.spans.tokens import Aligner, Tokens
 
@@ -34,16 +36,27 @@ class _Runner:
             )
 
 
-def load(folder: Path, device_name: str) -> Read | Stack | Rerank:
-    device = devices.choose(device_name)
-    module, tokenizer = parts.load(folder, device, devices.has_bf16(device), device.type == "cpu")
-    if isinstance(module, Stacker):
-        return _stack(module, _runner(module, device))
-    assert tokenizer
-    if isinstance(module, Reranker):
-        return _rerank(module, Aligner(tokenizer), _runner(module, device))
-    assert isinstance(module, Reader)
+def reader(folder: Path, device_name: str) -> Read:
+    module, tokenizer, device = _load(folder, device_name)
+    assert isinstance(module, Reader) and tokenizer
     return serve(module, Aligner(tokenizer, module.settings.split_punctuation), device)
+
+
+def stacker(folder: Path, device_name: str) -> Stack:
+    module, _, device = _load(folder, device_name)
+    assert isinstance(module, Stacker)
+    return _stack(module, _runner(module, device))
+
+
+def reranker(folder: Path, device_name: str) -> Rerank:
+    module, tokenizer, device = _load(folder, device_name)
+    assert isinstance(module, Reranker) and tokenizer
+    return _rerank(module, Aligner(tokenizer), _runner(module, device))
+
+
+def _load(folder: Path, device_name: str) -> tuple[torch.nn.Module, Tokenizer | None, torch.device]:
+    device = devices.choose(device_name)
+    return *parts.load(folder, device, devices.has_bf16(device), device.type == "cpu"), device
 
 
 def _runner(module: torch.nn.Module, device: torch.device) -> _Runner:
@@ -55,20 +68,12 @@ def _runner(module: torch.nn.Module, device: torch.device) -> _Runner:
 def serve(reader: Reader, aligner: Aligner, device: torch.device) -> Read:
     run = _runner(reader, device)
 
-    def batch(items: list[inputs.ReaderInput]) -> list[Reading]:
+    def batch(items: list[inputs.ReaderInput]) -> list[ReaderOutput]:
         outputs = run(reader.read, inputs.reader_arrays(items, reader.settings))
         arrays = {name: values.float().cpu().numpy() for name, values in outputs.items()}
-        readings = []
-        for row, item in enumerate(items):
-            pieces, characters = slice(len(item.pieces)), slice(len(item.pieces.text))
-            real: dict[str, Any] = {"pairs": (..., pieces, pieces), "conditional": (pieces, pieces)}
-            real |= {"characters": (..., characters), "sentiment": ...}
-            readings.append(
-                Reading(**{k: v[row][real.get(k, pieces)].copy() for k, v in arrays.items()})
-            )
-        return readings
+        return [ReaderOutput.unpad(arrays, row, item.pieces) for row, item in enumerate(items)]
 
-    def read(questions: Sequence[Question]) -> list[Reading]:
+    def read(questions: Sequence[Question]) -> list[ReaderOutput]:
         items = [inputs.reader_input(aligner, reader.settings, *question) for question in questions]
         return in_batches(items, [item.size for item in items], run.tokens, batch)
 
@@ -77,8 +82,8 @@ def serve(reader: Reader, aligner: Aligner, device: torch.device) -> Read:
 
 def _stack(stacker: Stacker, run: _Runner) -> Stack:
     def batch(items: list[inputs.StackerInput]) -> list[Floats]:
-        tracks = run(stacker.logits, inputs.stacker_arrays(items)).softmax(-1).cpu().numpy()
-        return [row[:, : len(item.text)] for row, item in zip(tracks, items, strict=True)]
+        found = run(stacker.logits, inputs.stacker_arrays(items)).softmax(-1).cpu().numpy()
+        return [row[:, : len(item.text)] for row, item in zip(found, items, strict=True)]
 
     return lambda items: in_batches(
         items, [len(item.text) for item in items], 2 * run.tokens, batch

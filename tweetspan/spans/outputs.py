@@ -1,5 +1,6 @@
-"""What readers and stackers make of a text, before any span is chosen."""
+"""What readers and stackers make of a passage, before any span is chosen."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -10,33 +11,51 @@ from tweetspan.spans.shift import slide
 from tweetspan.types import SENTIMENTS, Sentiment
 
 RULED_OUT = -1e4  # a logit
+WHOLE_TEXT = ("sentiment", "embedding")  # outputs that have no axis of pieces
 _FOCUS = 4  # one charged passage outweighs a hundred that are 90% neutral
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
-    """One reader's view of one passage. A head that the reader lacks is None."""
+class ReaderOutput:
+    """One reader's view of one passage. Its arrays, by name:
 
-    pairs: Floats  # (sentiment, first piece, last piece) logits
-    sentiment: Floats | None = None  # (sentiment,) logits
-    conditional: Floats | None = None  # (first piece, last piece) probabilities, 0 off the beam
-    characters: Floats | None = None  # (start and end, character) probabilities
-    inside: Floats | None = None  # (piece,) log probabilities
-    token_sentiment: Floats | None = None  # (piece,) log probabilities of the tweet's sentiment
+    pairs            (sentiment, first piece, last piece) logits
+    sentiment        (sentiment,) logits
+    conditional      (first piece, last piece) probabilities, 0 off the beam
+    characters       (start and end, character) probabilities
+    opinion_tags     (piece, tag) probabilities
+    opinion_targets  (piece, piece) probabilities
+    embedding        (dimension,), of unit length
+    any other        (piece, ...); a (piece,) array holds log probabilities
+    """
+
+    heads: Mapping[str, Floats]
+
+    @classmethod
+    def unpad(cls, batch: Mapping[str, Floats], row: int, pieces: Pieces) -> "ReaderOutput":
+        """One passage's share of a batch's padded arrays."""
+        own = slice(len(pieces))
+        axes = {
+            "pairs": (..., own, own),
+            "opinion_targets": (own, own),
+            "conditional": (own, own),
+            "characters": (..., slice(len(pieces.text))),
+        } | dict.fromkeys(WHOLE_TEXT, ())
+        return cls({name: v[row, *axes.get(name, (own,))].copy() for name, v in batch.items()})
 
     def logits(self, sentiment: Sentiment) -> Floats:
-        return np.asarray(self.pairs[SENTIMENTS.index(sentiment)])
+        return np.asarray(self.heads["pairs"][SENTIMENTS.index(sentiment)])
 
     def spans(self, sentiment: Sentiment) -> Floats:
         """(first piece, last piece) probabilities."""
         return span_probabilities(self.logits(sentiment))
 
-    def tracks(self, pieces: Pieces, sentiment: Sentiment) -> Floats:
+    def character_probabilities(self, pieces: Pieces, sentiment: Sentiment) -> Floats:
         """(start and end, character): each character takes its piece's probability."""
         spans = self.spans(sentiment)
         return np.pad([spans.sum(1), spans.sum(0)], ((0, 0), (1, 0)))[:, pieces.owners()]
 
-    def landings(self, pieces: Pieces, sentiment: Sentiment, shifted: bool) -> Floats:
+    def edge_probabilities(self, pieces: Pieces, sentiment: Sentiment, shifted: bool) -> Floats:
         """(start and end, character): the probability that the label's edge falls exactly there."""
         spans, edges, size = self.spans(sentiment), (pieces.starts, pieces.ends), len(pieces.text)
         starts, ends = slide(pieces.text, *edges) if shifted else edges
@@ -47,13 +66,24 @@ class Reading:
 
 
 @dataclass(frozen=True, slots=True)
-class Evidence:
+class PassageOutputs:
     """Everything known about one passage under one sentiment."""
 
     passage: Passage
+    sentiment: Sentiment
     weight: float  # the probability that the text's span lies in this passage
-    readings: dict[str, Reading]  # by reader
-    stacked: dict[str, Floats] = field(default_factory=dict)  # by stacker, as `Reading.characters`
+    readers: Mapping[str, ReaderOutput]
+    stackers: Mapping[str, Floats] = field(default_factory=dict)  # (start and end, character)
+
+
+def mean_head(outputs: Mapping[str, ReaderOutput], head: str) -> Floats | None:
+    """Over the readers that have this head."""
+    found = [output.heads[head] for output in outputs.values() if head in output.heads]
+    return mean(found) if found else None
+
+
+def mean(arrays: list[Floats]) -> Floats:
+    return sum(arrays[1:], arrays[0]) / len(arrays) if arrays[1:] else arrays[0]
 
 
 def softmax(logits: Floats) -> Floats:
@@ -69,6 +99,8 @@ def span_probabilities(logits: Floats) -> Floats:
 
 def pool_sentiments(passages: Floats) -> Floats:
     """A text's sentiment from its passages' (passage, sentiment): those with feeling decide."""
+    if len(passages) == 1:
+        return passages[0]
     weights = (1.001 - passages[:, SENTIMENTS.index("neutral")]) ** _FOCUS
     return weights @ passages / weights.sum()
 
@@ -84,7 +116,8 @@ def top_pairs(tables: Floats, count: int) -> tuple[Ints, Ints, Ints, Floats]:
     top = np.argpartition(flat, -min(count, flat.shape[1]))[:, -count:]
     values = np.take_along_axis(flat, top, 1)
     table, _ = kept = np.nonzero(values)
-    return table, *np.divmod(top[kept], tables.shape[2]), values[kept]
+    row, column = np.divmod(top[kept], tables.shape[2])
+    return table, row, column, values[kept]
 
 
 @cache

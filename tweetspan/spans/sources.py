@@ -1,4 +1,4 @@
-"""Each source's likeliest spans, in the form of the answer asked for, for many passages at once."""
+"""Candidate spans from each source (a reader's head, or a stacker), for many passages at once."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -6,50 +6,50 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tweetspan.spans.outputs import Evidence, span_probabilities, top_pairs
+from tweetspan.spans.outputs import PassageOutputs, mean, mean_head, span_probabilities, top_pairs
 from tweetspan.spans.pieces import LINK, Floats, Ints, Pieces
 from tweetspan.spans.shift import shift, spaces, unshift
-from tweetspan.types import Answer, Sentiment
+from tweetspan.types import Answer
 
-POOL = 32  # votes from each source
+TOP = 32  # spans from each source
 _EDGES = 8  # start characters, and end characters, that a character model pairs up
-_DOUBT = 1e-3  # below this, the span head's word on a pair of ends counts for little
+_SMOOTHING = 1e-3  # below this, the span head's probability for a pair of ends counts for little
 _PER_TOKEN = {"score_per_token": "inside", "sentiment_per_token": "token_sentiment"}
 
 
-class Votes(NamedTuple):
-    """Pieces and characters count from the start of their passage."""
+class Spans(NamedTuple):
+    """(span,) arrays. Pieces and characters count from the start of their passage."""
 
     passage: Ints
-    first: Ints
+    first: Ints  # piece
     last: Ints
-    starts: Ints
+    starts: Ints  # character, in the form of the answer asked for
     ends: Ints
     probability: Floats
 
 
-class Poll:
+class Sources:
     """Passages that the same readers and stackers have read."""
 
     def __init__(
-        self, asked: Sequence[tuple[Evidence, Sentiment]], temperature: float, shifted: bool
+        self, passages: Sequence[PassageOutputs], temperature: float, shifted: bool
     ) -> None:
-        self.evidence = [one for one, _ in asked]
-        self.pieces = [one.passage.pieces for one in self.evidence]
+        self.passages = passages
+        self.pieces = [one.passage.pieces for one in passages]
         self._shifted = shifted  # whether character models learnt shifted labels
-        self._weights = np.array([one.weight for one in self.evidence])
+        self._weights = np.array([one.weight for one in passages])
         self._before = np.cumsum([0, *map(len, self.pieces)])  # with the passages end to end
         logits = (
-            _stacked([one.readings[reader].logits(feeling) for one, feeling in asked], -np.inf)
-            for reader in self.evidence[0].readings
+            _stacked([one.readers[reader].logits(one.sentiment) for one in passages], -np.inf)
+            for reader in passages[0].readers
         )
-        self._tables = _mean([span_probabilities(each / temperature) for each in logits])
+        self._tables = mean([span_probabilities(each / temperature) for each in logits])
 
-    def votes(self, source: str, answer: Answer) -> Votes:
+    def spans(self, source: str, answer: Answer) -> Spans:
         labels = None
         if source in ("span", "conditional"):
             tables = self._tables if source == "span" else _stacked(self._head(source), 0)
-            passage, first, last, probability = top_pairs(tables, POOL)
+            passage, first, last, probability = top_pairs(tables, TOP)
         else:
             each = (self._by_character(source, at) for at in range(len(self.pieces)))
             passage, first, last, *edges, probability = map(np.concatenate, zip(*each, strict=True))
@@ -68,7 +68,7 @@ class Poll:
         elif answer == "kaggle":
             for pieces, own in shares:
                 starts[own], ends[own] = shift(pieces.text, starts[own], ends[own])
-        return Votes(passage, first, last, starts, ends, probability * self._weights[passage])
+        return Spans(passage, first, last, starts, ends, probability * self._weights[passage])
 
     def reader_scores(self, passage: Ints, first: Ints, last: Ints) -> dict[str, Floats]:
         tables, weight, before = self._tables, self._weights[passage], self._before[passage]
@@ -86,23 +86,27 @@ class Poll:
         return scores
 
     def _head(self, name: str) -> list[Floats]:
-        return (
-            [_head(one, name) for one in self.evidence] if _outputs(self.evidence[0], name) else []
-        )
+        """By passage; empty if no reader has this head."""
+        if mean_head(self.passages[0].readers, name) is None:
+            return []
+        return [
+            found for one in self.passages if (found := mean_head(one.readers, name)) is not None
+        ]
 
-    def _by_character(self, source: str, at: int) -> Votes:
-        one, pieces, table = self.evidence[at], self.pieces[at], self._tables[at]
-        tracks = _head(one, source) if source == "characters" else one.stacked[source]
-        starts, ends, chance = _character_spans(pieces.text, tracks)
+    def _by_character(self, source: str, at: int) -> Spans:
+        one, pieces, table = self.passages[at], self.pieces[at], self._tables[at]
+        rows = mean_head(one.readers, source) if source == "characters" else one.stackers[source]
+        assert rows is not None
+        starts, ends, chance = _character_spans(pieces.text, rows)
         first, last = (
             unshift(pieces, starts, ends) if self._shifted else pieces.covering(starts, ends)
         )
         # A character model picks each end alone. The span head knows which ends go together.
         apart = table.sum(1)[first] * table.sum(0)[last]
-        chance *= (table[first, last] + _DOUBT) / (apart + _DOUBT)
-        best = np.argsort(-chance)[:POOL]
+        chance *= (table[first, last] + _SMOOTHING) / (apart + _SMOOTHING)
+        best = np.argsort(-chance)[:TOP]
         places = (np.full_like(first, at), first, last, starts, ends)
-        return Votes._make([values[best] for values in (*places, chance / chance.sum())])
+        return Spans._make([values[best] for values in (*places, chance / chance.sum())])
 
 
 def _stacked(tables: list[Floats], padding: float) -> Floats:
@@ -113,30 +117,16 @@ def _stacked(tables: list[Floats], padding: float) -> Floats:
     return stack
 
 
-def _character_spans(text: str, tracks: Floats) -> tuple[Ints, Ints, Floats]:
+def _character_spans(text: str, rows: Floats) -> tuple[Ints, Ints, Floats]:
     solid = np.flatnonzero(~spaces(text))
-    starts, ends = (solid[np.argsort(-track[solid])[:_EDGES]] for track in tracks)
+    starts, ends = (solid[np.argsort(-side[solid])[:_EDGES]] for side in rows)
     starts, ends = (
         np.union1d(starts, solid[0]),
         np.union1d(ends, solid[-1]),
     )  # so a pair is in order
-    table = np.outer(tracks[0, starts], tracks[1, ends]).astype(float) + 1e-30
+    table = np.outer(rows[0, starts], rows[1, ends]).astype(float) + 1e-30
     row, column = np.nonzero(starts[:, None] <= ends)
     return starts[row], ends[column] + 1, table[row, column]
-
-
-def _outputs(evidence: Evidence, head: str) -> list[Floats]:
-    outputs = (getattr(reading, head) for reading in evidence.readings.values())
-    return [output for output in outputs if output is not None]
-
-
-def _head(evidence: Evidence, name: str) -> Floats:
-    """The mean over the readers that have this head."""
-    return _mean(_outputs(evidence, name))
-
-
-def _mean(arrays: list[Floats]) -> Floats:
-    return sum(arrays[1:], arrays[0]) / len(arrays)
 
 
 def _without_links(pieces: Pieces, first: Ints, last: Ints) -> tuple[Ints, Ints]:

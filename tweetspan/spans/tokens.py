@@ -43,6 +43,10 @@ class Aligner:
         ids: list[int] = self.tokenizer.encode(f" {form}", add_special_tokens=False).ids
         return ids or self._tokenize("?")
 
+    def length(self, pieces: Pieces) -> int:
+        """In tokens, near enough to batch by."""
+        return sum(map(len, map(self._ids, pieces.forms)))
+
     def tokens(self, pieces: Pieces, prompt: str = "") -> Tokens:
         """One passage as `<open> prompt <close> passage <close>`, or the same without a prompt."""
         forms = pieces.forms if self._split_punctuation else _join_punctuation(pieces)

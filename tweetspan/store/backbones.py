@@ -74,7 +74,7 @@ def sides(folder: Path) -> tuple[int, int]:
     outputs = {label.lower(): int(at) for at, label in config.get("id2label", {}).items()}
     if not outputs.keys() >= {"negative", "positive"}:
         raise TweetspanError(
-            f"{folder} cannot be a critic: it needs labels named negative and positive."
+            f"{folder} cannot be an auxiliary teacher: it needs labels named negative and positive."
         )
     return outputs["negative"], outputs["positive"]
 

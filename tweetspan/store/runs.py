@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from tweetspan.errors import TweetspanError
 from tweetspan.recipes import schema
 from tweetspan.spans.metrics import Estimate
-from tweetspan.store import home
+from tweetspan.store import home, migrations
 from tweetspan.store.stored import PART, Part, Record
 
 RUN, RESULTS, HISTORY = "run.json", "results.json", "history.jsonl"
@@ -22,8 +22,9 @@ Logged = dict[str, Any]  # a line of the history
 class Run(Record):
     """All that decides a run's outcome. The same again resumes it."""
 
+    format: int = 2
     recipe: schema.Recipe
-    hashes: dict[str, str]  # of the rows of "data", and of "valid" and "unlabelled" if given
+    hashes: dict[str, str]  # of the rows of "data", and of "valid", "unlabelled" and "extra"
 
 
 class StageResult(BaseModel):
@@ -41,6 +42,15 @@ class Results(Record):
 
     def headline(self) -> dict[str, Estimate]:
         return next(stage.jaccard for stage in self.stages if stage.name == self.usual)
+
+
+def frozen(file: Path, size: str) -> schema.Recipe | None:
+    """The recipe of a run that is resumed with this file, if that has an earlier release's keys."""
+    if file.suffix != ".toml" or not file.with_name(RUN).exists():
+        return None
+    recipe = Run.read(file.with_name(RUN)).recipe
+    same = (migrations.recipe_name(file.stem), size) == (recipe.name, recipe.size)
+    return recipe if same and migrations.outdated(file) else None
 
 
 def needed_models(run: Path) -> set[Path]:

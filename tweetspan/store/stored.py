@@ -13,7 +13,7 @@ from tokenizers import Tokenizer
 
 from tweetspan.errors import TweetspanError, first_line
 from tweetspan.recipes import schema
-from tweetspan.store import hashes, home, weights
+from tweetspan.store import hashes, home, migrations, weights
 from tweetspan.store.hashes import Hashes
 
 FORMAT = 1
@@ -37,8 +37,9 @@ class Record(BaseModel):
     def read(cls, path: Path) -> Self:
         try:
             fields = json.loads(path.read_bytes())
-            if fields["format"] <= cls.model_fields["format"].default:
-                return cls.model_validate(fields)
+            current = {"format": cls.model_fields["format"].default}
+            if fields["format"] <= current["format"]:
+                return cls.model_validate(migrations.upgraded(cls.__name__, fields) | current)
         except (OSError, ValueError, KeyError, TypeError, ValidationError) as error:
             raise TweetspanError(f"{path} is missing or damaged: {first_line(error)}") from None
         raise too_new(path)
@@ -50,11 +51,11 @@ class Record(BaseModel):
 class Part(Record):
     """One trained network."""
 
-    format: int = 2  # docs/models.md says what it added
+    format: int = 3
     reader: schema.Reader | None = None
     stacker: schema.Stacker | None = None
     reranker: schema.Reranker | None = None
-    members: int = 0  # whose tracks a stacker reads
+    members: int = 0  # whose probabilities a stacker reads
     # The encoder's configuration, if all of its weights are here. Otherwise these are adapters for
     # the backbone that the settings name.
     encoder: dict[str, Any] | None = None
@@ -101,18 +102,15 @@ class Tuned(BaseModel):
         return entry.role == "reader" or entry.name in self.decoder.sources
 
 
-Ladder = dict[str, Tuned]  # the model as it stands after each stage
-
-
 class Manifest(Record):
-    format: int = 3  # docs/models.md says what each added
+    format: int = 4
     name: str
     hash: Annotated[str, StringConstraints(max_length=64)] = ""  # of the parts' weights
     recipe: schema.Recipe
     parts: list[Entry]
     shifted: bool  # whether its training labels had the competition's shift
     whole_neutral: float | None  # if neutral texts are answered whole, the Jaccard that scores
-    stages: Ladder = Field(min_length=1)
+    stages: dict[str, Tuned] = Field(min_length=1)  # the model as it stands after each
 
     @property
     def thorough(self) -> str:
@@ -151,7 +149,7 @@ def first_reader(folder: Path) -> Path:
     return part(folder, manifest(folder).parts[0])
 
 
-def teaching(recipe: schema.Recipe, entries: list[Entry]) -> list[Entry]:
+def teachers(recipe: schema.Recipe, entries: list[Entry]) -> list[Entry]:
     """The readers that can teach: a seed of each member that detects, by fold if it has folds."""
     able = [
         e for e in entries if e.role == "reader" and e.name in recipe.detecting() and not e.seed
@@ -181,9 +179,15 @@ def seen(folder: Path) -> Hashes:
 _parsed_tokenizer = lru_cache(maxsize=2)(Tokenizer.from_buffer)  # parts of one backbone share one
 
 
+def tokenizer_file(part: Path) -> Path:
+    """A part's own, or else the one that the parts of a shipped model share."""
+    shared = part.parent / TOKENIZER
+    return shared if shared.exists() and not (part / TOKENIZER).exists() else part / TOKENIZER
+
+
 def tokenizer(folder: Path) -> Tokenizer:
     try:
-        return _parsed_tokenizer((folder / TOKENIZER).read_bytes())
+        return _parsed_tokenizer(tokenizer_file(folder).read_bytes())
     except Exception as error:  # tokenizers raises nothing narrower
         raise TweetspanError(
             f"{folder / TOKENIZER} is missing or damaged: {first_line(error)}"

@@ -1,5 +1,7 @@
 """The model card that a training run writes."""
 
+from collections import Counter
+
 from tweetspan import recipes
 from tweetspan.spans.metrics import Estimate
 from tweetspan.store import runs, stored
@@ -14,14 +16,14 @@ _LICENCES = {
 }
 
 
-def write(manifest: stored.Manifest, order: RunConfig, results: runs.Results, seen: int) -> str:
-    recipe, run = manifest.recipe, order.run
+def write(manifest: stored.Manifest, config: RunConfig, results: runs.Results, seen: int) -> str:
+    recipe, run = manifest.recipe, config.run
     own = {encoder.backbone for encoder in recipe.encoders()}
     backbones = {
         name: "Backbone" if name in own else "A teacher's backbone"
-        for name in (encoder.backbone for encoder in order.encoders())
+        for name in (encoder.backbone for encoder in config.encoders())
     }
-    backbones |= {critic.model: "The critic of its sentiment" for critic in order.critics()}
+    backbones |= {one.model: "An auxiliary teacher" for one in config.auxiliaries()}
     teachers = dict.fromkeys(teacher.model for teacher in recipe.teachers() if teacher.model)
     sets = {key: title for key, title in runs.SETS.items() if key in results.stages[-1].jaccard}
     table = [["Stage", *sets.values(), "Training"], ["---"] * (len(sets) + 2)]
@@ -62,6 +64,10 @@ def write(manifest: stored.Manifest, order: RunConfig, results: runs.Results, se
         "## Data",
         "",
         f"Trained on {results.rows:,} rows of the data with hash `{run.hashes['data']}`.",
+        *(
+            f"And on {count:,} rows of the source `{source}`."
+            for source, count in Counter(post.source for post in config.split.extra).items()
+        ),
         f"`{stored.SEEN}` has hashes of the {seen:,} texts that it or its teachers learnt from.",
         "",
         "## Credits and licence",

@@ -1,23 +1,24 @@
 """What a run is to do. It is read and checked without torch, before anything is started."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
 from pathlib import Path
 
 import numpy as np
 import psutil
+from numpy.typing import NDArray
 
 from tweetspan import recipes, tables
 from tweetspan.errors import TweetspanError, unknown
 from tweetspan.recipes import schema
 from tweetspan.store import atomic, backbones, claims, hashes, home, runs, stored
 from tweetspan.store.hashes import Hashes
-from tweetspan.tables import labelled
+from tweetspan.tables import labelled, posts
 from tweetspan.training import costs, data
-from tweetspan.types import DEVICES, Sentiment, Tweet
+from tweetspan.types import DEVICES, Post, Sentiment, Tweet
 
 
 @dataclass(frozen=True)
@@ -29,8 +30,9 @@ class RunConfig:
     name: str | None = None
     device: str = "auto"
     workers: int | None = None
-    files: dict[str, str] = field(default_factory=dict)  # where the three sets of rows came from
+    options: Sequence[str] = ()  # those of `train` that say where the rows came from
     notes: Sequence[str] = ()  # on rows that were left out
+    extra: Sequence[Post] = ()  # rows from other sources, with whichever labels they have
 
     @classmethod
     def read(
@@ -42,9 +44,12 @@ class RunConfig:
         name: str | None = None,
         device: str = "auto",
         workers: int | None = None,
+        extra: Sequence[Path] = (),
     ) -> "RunConfig":
         sets = [labelled.read(path) for path in (data, valid) if path]
-        paths = {"data": data, "valid": valid, "unlabelled": unlabelled}
+        others = [posts.of(tables.read(path)) for path in extra]
+        paths = [("data", data), ("valid", valid), ("unlabelled", unlabelled)]
+        paths += [("extra", path) for path in extra]
         return cls(
             recipe,
             sets[0].tweets,
@@ -53,19 +58,23 @@ class RunConfig:
             name,
             device,
             workers,
-            {role: str(path.resolve()) for role, path in paths.items() if path},
-            [note for rows in sets for note in rows.notes()],
+            [f"--{role}={path.resolve()}" for role, path in paths if path],
+            [note for rows in sets for note in rows.notes()]
+            + [note for rows in others for note in rows.notes],
+            [post for rows in others for post in rows.posts],
         )
 
     @cached_property
     def run(self) -> runs.Run:
         digests = {"data": data.digest(self.tweets), "valid": data.digest(self.valid)}
         digests["unlabelled"] = hashes.of_values(list(self.unlabelled))
+        if self.extra:
+            digests["extra"] = data.digest_posts(self.extra)
         return runs.Run(recipe=self.recipe, hashes=digests)
 
     @cached_property
     def folder(self) -> Path:
-        """With no name, the same order always gets the same folder, and so resumes."""
+        """With no name, the same config always gets the same folder, and so resumes."""
         if self.name is not None:
             return home.run(self.name)
         stem = "".join(c for c in self.recipe.name if c.isascii() and c.isalnum())[:40] or "run"
@@ -78,50 +87,55 @@ class RunConfig:
 
     @cached_property
     def split(self) -> data.Split:
-        return data.split(self.tweets, self.recipe.data, self.known)
+        return data.split(self.tweets, self.recipe.data, self.known, self._new_extra)
 
     @cached_property
     def fresh(self) -> list[tuple[str, Sentiment | None]]:
         """The unlabelled rows that are no copy of a labelled one."""
-        known = hashes.of_texts(tweet.text for tweet in (*self.tweets, *self.valid))
-        copies = np.isin(hashes.of_texts(text for text, _ in self.unlabelled), known)
-        return [row for row in compress(self.unlabelled, ~copies) if row[0].strip()]
+        others = (row.text for rows in (self.tweets, self.valid, self.extra) for row in rows)
+        new = _not_among(others, (text for text, _ in self.unlabelled))
+        return [row for row in compress(self.unlabelled, new) if row[0].strip()]
 
     @cached_property
-    def taught(self) -> list[str]:
+    def _new_extra(self) -> list[Post]:
+        """Every fold trains on the extra rows, so a copy of one of the data's would leak."""
+        others = (tweet.text for tweet in (*self.tweets, *self.valid))
+        return list(compress(self.extra, _not_among(others, (post.text for post in self.extra))))
+
+    @cached_property
+    def to_distil(self) -> list[str]:
         """The unlabelled texts in the order of their hashes, so any first few are a fair sample."""
         texts = [text for text, _ in self.fresh]
         return [texts[row] for row in np.unique(hashes.of_texts(texts), return_index=True)[1]]
 
     @cached_property
-    def schooling(self) -> costs.Schooling:
-        """The recipes that are trained to teach. They hold out the rows that this one does.
-
-        One without folds knows every labelled row, so it is needed only if there are other texts.
-        """
+    def teacher_recipes(self) -> costs.TeacherRecipes:
+        """The recipes that are trained to teach. They hold out the rows that this one does."""
         found = {}
         for teacher in self.recipe.teachers():
-            for name, rows in teacher.recipes.items():
+            for name in teacher.recipes:
                 recipe = recipes.load(name, self.recipe.size)
                 if recipe.teachers() or not recipe.detecting():
                     raise TweetspanError(
                         f"{name} cannot teach: it must detect sentiment and have no teacher itself."
                     )
                 alike = self.recipe.data.model_copy(update={"folds": recipe.data.folds})
-                if alike.folds > 1 or (rows and self.taught):
-                    found[name] = recipe, data.split(self.tweets, alike, self.known)
+                found[name] = recipe, data.split(self.tweets, alike, self.known, self._new_extra)
         return found
 
     def encoders(self) -> list[schema.Encoder]:
-        every = [self.recipe, *(recipe for recipe, _ in self.schooling.values())]
+        every = [self.recipe, *(recipe for recipe, _ in self.teacher_recipes.values())]
         return [encoder for recipe in every for encoder in recipe.encoders()]
 
-    def critics(self) -> list[schema.Critic]:
-        """They judge unlabelled texts alone."""
-        return [one.critic for one in self.recipe.teachers() if one.critic and self.unlabelled]
+    def auxiliaries(self) -> list[schema.Pretrained]:
+        """A classifier is asked about unlabelled texts alone."""
+        both = (
+            (t.auxiliary if self.unlabelled else None, t.embedder) for t in self.recipe.teachers()
+        )
+        return [one for pair in both for one in pair if one]
 
     def operations(self) -> dict[str, float]:
-        return costs.operations(self.recipe, self.split, len(self.fresh), self.schooling)
+        return costs.operations(self.recipe, self.split, len(self.fresh), self.teacher_recipes)
 
     @property
     def leads(self) -> bool:
@@ -139,8 +153,10 @@ class RunConfig:
         _ = self.split  # raises if there are too few rows
         for backbone in dict.fromkeys((one.backbone, one.revision) for one in self.encoders()):
             backbones.check(*backbone)
-        for critic in self.critics():
-            backbones.sides(backbones.check(critic.model, critic.revision))
+        for one in self.auxiliaries():
+            folder = backbones.check(one.model, one.revision)
+            if isinstance(one, schema.Auxiliary):
+                backbones.sides(folder)
         for name, member in self.recipe.members.items():
             depth = costs.size(member.reader).layers
             if backbones.on_disk(member.reader.backbone, member.reader.revision) and any(
@@ -150,7 +166,7 @@ class RunConfig:
                     f"reader.layers of {name} must lie between -{depth + 1} and {depth}."
                 )
         need, free = (
-            costs.memory(self.recipe, *(r for r, _ in self.schooling.values())),
+            costs.memory(self.recipe, *(r for r, _ in self.teacher_recipes.values())),
             psutil.virtual_memory().available,
         )
         if self.device in ("auto", "cpu") and need > free:
@@ -166,12 +182,12 @@ class RunConfig:
         self._recipe_file.parent.mkdir(parents=True, exist_ok=True)
         if not (self.folder / runs.RUN).exists():
             claims.begin(self.folder)
-            atomic.write_text(self._recipe_file, recipes.to_toml(self.recipe))
             atomic.write_text(self.folder / runs.RUN, self.run.to_json())
+        atomic.write_text(self._recipe_file, recipes.to_toml(self.recipe))
 
     def arguments(self) -> list[str]:
         """The command line that carries on with this run, once it is frozen."""
-        options = self.files | {
+        options = {
             "size": self.recipe.size,
             "name": self.folder.name,
             "device": self.device,
@@ -180,6 +196,7 @@ class RunConfig:
         return [
             "train",
             str(self._recipe_file),
+            *self.options,
             *(f"--{key}={value}" for key, value in options.items()),
         ]
 
@@ -197,3 +214,7 @@ class RunConfig:
             raise TweetspanError(
                 f"A run named {self.folder.name} has other settings or data. Choose another name."
             )
+
+
+def _not_among(others: Iterable[str], texts: Iterable[str]) -> NDArray[np.bool_]:
+    return ~np.isin(hashes.of_texts(texts), hashes.of_texts(others))

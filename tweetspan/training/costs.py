@@ -15,7 +15,9 @@ _STEP = 4e9  # a small network's fixed cost for each step, in operations
 _TOKENS_A_CHARACTER = 0.32
 _TUNING = 1.25  # predicting and scoring, on top of training
 
-Schooling = dict[str, tuple[schema.Recipe, Split]]  # the recipes that are trained to teach
+type TeacherRecipes = dict[
+    str, tuple[schema.Recipe, Split]
+]  # the recipes that are trained to teach
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,80 +49,102 @@ def size(settings: schema.Encoder) -> Size:
     )
 
 
-def _loads(teacher: schema.Teacher, schooling: Schooling, texts: int) -> list[tuple[int, int]]:
-    """For each reader that teaches, the unlabelled texts that it reads and its weights."""
-    sources = [(schooling[n][0], rows) for n, rows in teacher.recipes.items() if n in schooling]
+def operations(
+    recipe: schema.Recipe, split: Split, unlabelled: int, teachers: TeacherRecipes
+) -> dict[str, float]:
+    """By stage, in the order of training."""
+    costs = {
+        f"{name}-{entry.folder}": _reader(other, entry, its_split)
+        for name, (other, its_split) in teachers.items()
+        for entry in stored.teachers(other, stored.readers(other))
+    }
+    trained = [member for other, _ in teachers.values() for member in other.members.values()]
+    own = {}
+    for entry in stored.readers(recipe):
+        member, teacher = recipe.members[entry.name], recipe.teacher_of(entry.name)
+        if teacher and entry.fold is None:
+            readers = _teaching(teacher, teachers, unlabelled)
+            own[f"{entry.folder}-soft-targets"] = sum(
+                _tokens(split, len(split.rows) + len(split.extra) + texts) * weights
+                for texts, weights in readers
+            )
+            own[entry.folder] = _student(member, teacher, split, max(n for n, _ in readers))
+        else:  # a fold that is also a teacher's is trained once
+            shared = member.model_copy(update={"teacher": None}) in trained
+            own[entry.folder] = 0 if shared else _reader(recipe, entry, split)
+    if unlabelled and not recipe.teachers():
+        more = 1 + unlabelled / len(split.rows)
+        own |= {f"{name}-pseudo": cost * more for name, cost in own.items()}
+    return costs | own | _second_level(recipe, split)
+
+
+def _tokens(split: Split, rows: float) -> float:
+    """In so many rows like the data's."""
+    characters = sum(min(len(tweet.text), 5 * PASSAGE) for tweet in split.rows)
+    return rows * characters / len(split.rows) * _TOKENS_A_CHARACTER
+
+
+def _charged(split: Split) -> float:
+    """The share of rows in which a span is sought."""
+    sought = [t.sentiment != "neutral" or not split.whole_neutral for t in split.rows]
+    return sum(sought) / len(sought)
+
+
+def _epoch(settings: schema.Encoder, split: Split, rows: float) -> float:
+    passes = 4 if settings.lora_rank else 6
+    if isinstance(settings, schema.Reader):
+        hidden = settings.hidden_share if settings.sentiment_input else 1
+        rows *= _charged(split) + (1 - _charged(split)) * (
+            hidden if settings.sentiment_weight else 0
+        )
+        passes += 4 if settings.adversarial else 0
+    return _tokens(split, rows) * passes * size(settings).weights
+
+
+def _extra_rows(member: schema.Member, split: Split, every: bool) -> int:
+    used = (post for post in split.extra if every or post.span)
+    return sum(member.fit.repeats.get(post.source, 1) for post in used)
+
+
+def _reader(recipe: schema.Recipe, entry: stored.Entry, split: Split) -> float:
+    member = recipe.members[entry.name]
+    extra = _extra_rows(member, split, every=not member.reader.sentiment_input)
+    rows = len(split.training_rows(entry.fold)) + extra
+    return member.fit.epochs * _epoch(member.reader, split, rows)
+
+
+def _student(member: schema.Member, teacher: schema.Teacher, split: Split, texts: int) -> float:
+    rows = teacher.repeats * len(split.rows) + _extra_rows(member, split, every=True) + texts
+    return (teacher.epochs or member.fit.epochs) * _epoch(member.reader, split, rows)
+
+
+def _teaching(
+    teacher: schema.Teacher, trained: TeacherRecipes, texts: int
+) -> list[tuple[int, int]]:
+    """For each network that teaches, the unlabelled texts that it reads and its weights."""
+    sources = [(trained[name][0], rows) for name, rows in teacher.recipes.items()]
     if teacher.model:
         sources.append((stored.manifest(home.model(teacher.model)).recipe, teacher.rows or texts))
-    readers: list[tuple[schema.Encoder, int]] = [
+    networks: list[tuple[schema.Encoder, int]] = [
         (recipe.members[name].reader, min(rows, texts))
         for recipe, rows in sources
         for name in recipe.detecting()
     ]
-    if teacher.critic and readers:
-        encoder = schema.Encoder(backbone=teacher.critic.model, revision=teacher.critic.revision)
-        readers.append((encoder, max(rows for _, rows in readers)))
-    return [(rows, size(encoder).weights) for encoder, rows in readers]
+    most = max(rows for _, rows in networks)
+    for one in filter(None, (teacher.auxiliary, teacher.embedder)):
+        networks.append((schema.Encoder(backbone=one.model, revision=one.revision), most))
+    return [(rows, size(encoder).weights) for encoder, rows in networks]
 
 
-def operations(
-    recipe: schema.Recipe, split: Split, pseudo_rows: int = 0, schooling: Schooling | None = None
-) -> dict[str, float]:
-    """By stage, in the order of training."""
-    schooling = schooling or {}
-    asked = [t for t in split.rows if t.sentiment != "neutral" or not split.whole_neutral]
-    characters = sum(min(len(tweet.text), 5 * PASSAGE) for tweet in asked)
-    second_level = characters * (1 - 1 / recipe.data.folds)
-
-    def encoder(settings: schema.Encoder, fit: schema.Fit, read: float) -> float:
-        passes = (4 if settings.lora_rank else 6) + 4 * bool(getattr(settings, "adversarial", 0))
-        return fit.epochs * read * _TOKENS_A_CHARACTER * passes * size(settings).weights
-
-    once = {}
-    for name, member in recipe.members.items():
-        hidden = member.reader.hidden_share if member.reader.sentiment_input else 1
-        rows = len(asked) + (len(split.rows) - len(asked)) * hidden * bool(
-            member.reader.sentiment_weight
-        )
-        once[name] = encoder(member.reader, member.fit, characters * rows / len(asked))
-    costs = {
-        entry.folder: once[entry.name] * len(split.training_rows(entry.fold)) / len(split.rows)
-        for entry in stored.readers(recipe)
-    }
-    if recipe.teachers():
-        tokens = sum(min(len(t.text), 5 * PASSAGE) for t in split.rows) * _TOKENS_A_CHARACTER
-        for entry in stored.readers(recipe):
-            if entry.fold is None and (teacher := recipe.teacher_of(entry.name)):
-                loads = _loads(teacher, schooling, pseudo_rows)
-                more = max((rows for rows, _ in loads), default=0) / len(split.rows)
-                epochs = teacher.epochs / recipe.members[entry.name].fit.epochs or 1
-                costs[f"{entry.folder}-opinions"] = sum(
-                    (1 + rows / len(split.rows)) * tokens * weights for rows, weights in loads
-                )
-                costs[entry.folder] = costs.pop(entry.folder) * epochs * (teacher.repeats + more)
-        for name, (other, its_split) in reversed(schooling.items()):
-            each = operations(other, its_split)
-            needed = stored.teaching(other, stored.readers(other))
-            costs = {f"{name}-{e.folder}": each[e.folder] for e in needed} | costs
-            if list(other.members.values()) == [
-                member.model_copy(update={"teacher": None})
-                for member in map(recipe.members.get, recipe.folded())
-                if member
-            ]:  # its folds are this recipe's own
-                costs |= {entry.folder: 0 for entry in needed if entry.fold is not None}
-    elif pseudo_rows:
-        costs |= {
-            f"{name}-pseudo": cost * (1 + pseudo_rows / len(split.rows))
-            for name, cost in costs.items()
-        }
+def _second_level(recipe: schema.Recipe, split: Split) -> dict[str, float]:
+    rows = len(split.rows) * _charged(split) * (1 - 1 / recipe.data.folds)
+    characters, costs = _tokens(split, rows) / _TOKENS_A_CHARACTER, {}
     for name, stacker in recipe.stackers.items():
-        costs[f"stacker-{name}"] = stacker.fit.epochs * (
-            second_level * 1000 * stacker.width**2 + _STEP * len(asked) / stacker.fit.batch_size
-        )
+        epoch = characters * 1000 * stacker.width**2 + _STEP * rows / stacker.fit.batch_size
+        costs[f"stacker-{name}"] = stacker.fit.epochs * epoch
     for name, reranker in recipe.rerankers.items():
-        costs[f"reranker-{name}"] = encoder(
-            reranker, reranker.fit, second_level * reranker.candidates
-        )
+        epoch = _epoch(reranker, split, rows * reranker.candidates)
+        costs[f"reranker-{name}"] = reranker.fit.epochs * epoch
     return costs
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -11,7 +12,8 @@ from tweetspan.spans.metrics import jaccard
 from tweetspan.spans.shift import looks_shifted
 from tweetspan.store import hashes
 from tweetspan.store.hashes import Hashes
-from tweetspan.types import Tweet
+from tweetspan.tables.posts import to_cell
+from tweetspan.types import Post, Tweet
 
 _LEAST = 4  # positive or negative rows in each fold
 _WHOLE = 0.9  # the Jaccard above which no model beats answering neutral tweets whole
@@ -24,6 +26,8 @@ class Split:
     holdout: list[Tweet]  # no part trains on these
     shifted: bool
     whole_neutral: float | None
+    extra: Sequence[Post] = ()  # rows from other sources. Every fold trains on them.
+    extra_holdout: Sequence[Post] = ()
 
     def training_rows(self, fold: int | None) -> list[Tweet]:
         if fold is None:
@@ -31,7 +35,9 @@ class Split:
         return [tweet for index, rows in enumerate(self.folds) if index != fold for tweet in rows]
 
 
-def split(tweets: Sequence[Tweet], settings: schema.Data, known: Hashes) -> Split:
+def split(
+    tweets: Sequence[Tweet], settings: schema.Data, known: Hashes, extra: Sequence[Post] = ()
+) -> Split:
     """A text's hash decides its place, so copies stay together and any machine agrees.
 
     `max_rows` prefers rows outside `known`, the texts that the backbones were trained on.
@@ -61,8 +67,17 @@ def split(tweets: Sequence[Tweet], settings: schema.Data, known: Hashes) -> Spli
             f"Too few rows: each of the {settings.folds} fold(s) needs {_LEAST} positive or "
             f"negative tweets, and one has {smallest}. Add rows or lower data.folds."
         )
-    return Split(kept, folds, holdout, shifted, whole if whole > _WHOLE else None)
+    held = hashes.of_texts((p.text for p in extra), settings.split_seed) / 2**64 < settings.holdout
+    others = list(compress(extra, ~held)), list(compress(extra, held))
+    return Split(kept, folds, holdout, shifted, whole if whole > _WHOLE else None, *others)
 
 
 def digest(tweets: Sequence[Tweet]) -> str:
     return hashes.of_values([(tweet.text, tweet.sentiment, tweet.span) for tweet in tweets])
+
+
+def digest_posts(posts: Sequence[Post]) -> str:
+    rows = [
+        (p.text, p.sentiment, p.span, p.opinions and to_cell(p.opinions), p.source) for p in posts
+    ]
+    return hashes.of_values(rows)

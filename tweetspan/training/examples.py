@@ -1,91 +1,116 @@
-"""Labelled tweets as each network's training batches."""
+"""Labelled rows as training examples, and examples as each network's batches."""
 
-from collections.abc import Sequence
+import random
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+import torch
 
 from tweetspan.recipes import schema
 from tweetspan.runtime import inputs
 from tweetspan.runtime.inputs import Arrays
-from tweetspan.spans.pieces import Floats, Ints, Pieces, split, whole
+from tweetspan.spans import opinions
+from tweetspan.spans.opinions import TAGS, Tagged
+from tweetspan.spans.pieces import Floats, Ints, Passage, Pieces, split, whole
 from tweetspan.spans.shift import shift, unshift
 from tweetspan.spans.tokens import Aligner, Tokens
+from tweetspan.training import augmentation
 from tweetspan.training.loop import Examples
-from tweetspan.types import SENTIMENTS, Sentiment, Tweet
+from tweetspan.types import SENTIMENTS, Post, Sentiment, Span, Tweet
+
+type Prior = tuple[float, float, float]
+_RAREST = 0.1  # a sentiment that a source lacks counts as this common in it
 
 
-class Opinion(NamedTuple):
-    """What teachers make of one passage."""
+class SoftTargets(NamedTuple):
+    """What teachers make of one passage. What they did not answer is zero."""
 
     sentiment: Floats
     first: Ints  # (sentiment, span)
     last: Ints
     chance: Floats
+    tags: Floats  # (piece, tag)
+    pointed: Ints  # (piece, few): the pieces that each points at most
+    pointing: Floats  # (piece, few): how much, times the chance that it is in an opinion
+    embedding: Floats  # empty without an embedder
 
 
 @dataclass(frozen=True, slots=True)
-class Lesson:
-    """The passage of a tweet that holds most of its label, with the label in both forms."""
+class Example:
+    """One passage. Each label has a weight, and soft targets make up what that leaves of 1."""
 
     pieces: Pieces
-    sentiment: Sentiment
-    span: tuple[int, int]  # the first and last piece that were meant
-    label: tuple[int, int]  # the first and last character, as labelled
-    opinion: Opinion | None = None
-    trust: float = 1.0  # the label's share of the target; the opinion has the rest
-    guessed: bool = False  # whether the sentiment too is the teachers'
+    sentiment: Sentiment = "neutral"
+    sentiment_weight: float = 0.0
+    span: Span = (0, 0)  # the first and last piece that were meant
+    label: Span = (0, 0)  # the first and last character, as labelled
+    span_weight: float = 0.0
+    tagged: Tagged | None = None
+    tag_weight: float = 0.0
+    prior: Prior = (0, 0, 0)  # of the sentiments in its source, as logits
+    soft: SoftTargets | None = None
+    repeats: int = 1  # in an epoch
+
+    def with_span(self, first: int, last: int, shifted: bool) -> "Example":
+        edges = self.pieces.starts[[first]], self.pieces.ends[[last]]
+        [start], [end] = shift(self.pieces.text, *edges) if shifted else edges
+        return replace(self, span=(first, last), label=(int(start), int(end) - 1))
 
 
-def lesson(tweet: Tweet, shifted: bool) -> Lesson:
-    start, end = tweet.span
-    passage = max(
-        split(tweet.text).passages(),
-        key=lambda p: min(end, p.offset + len(p.pieces.text)) - max(start, p.offset),
-    )
-    pieces = passage.pieces
+def of_tweet(tweet: Tweet, shifted: bool, prior: Prior = (0, 0, 0)) -> Example:
+    """The passage that holds most of the label."""
+    passage = _holding(split(tweet.text).passages(), tweet.span)
+    pieces, (start, end) = passage.pieces, tweet.span
     left, right = whole(pieces.text)
     start = min(max(start - passage.offset, left), right - 1)
     end = max(min(end - passage.offset, right), start + 1)
     bounds = np.array([start]), np.array([end])
     [first], [last] = unshift(pieces, *bounds) if shifted else pieces.covering(*bounds)
-    return Lesson(pieces, tweet.sentiment, (int(first), int(last)), (start, end - 1))
+    span = int(first), int(last)
+    return Example(pieces, tweet.sentiment, 1.0, span, (start, end - 1), 1.0, prior=prior)
 
 
-def taught(
-    labelled: Sequence[Lesson],
-    unlabelled: Sequence[Pieces],
-    opinions: Arrays,
-    settings: schema.Teacher,
-    shifted: bool,
-    seed: int,
-) -> list[Lesson]:
-    """Lessons with the teachers' opinions, which are of the labelled rows and then the rest.
+def of_posts(posts: Sequence[Post], shifted: bool, repeats: Mapping[str, int]) -> list[Example]:
+    """Opinions are learnt from every passage, and the other labels from one."""
+    found, by_source = [], priors(posts)
+    for post in posts:
+        passages = split(post.text).passages()
+        main = _holding(passages, post.span or (0, 1))
+        for passage in passages if post.opinions is not None else [main]:
+            one = Example(passage.pieces, repeats=repeats.get(post.source, 1))
+            if post.opinions is not None:
+                one = replace(one, tagged=opinions.encode(passage, post.opinions), tag_weight=1.0)
+            if post.sentiment and passage is main:
+                one = replace(
+                    one,
+                    sentiment=post.sentiment,
+                    sentiment_weight=1.0,
+                    prior=by_source[post.source],
+                )
+            if post.span and passage is main:
+                [first], [last] = main.pieces.covering(*np.array([post.span]).T - main.offset)
+                one = replace(one.with_span(int(first), int(last), shifted), span_weight=1.0)
+            found.append(one)
+    return found
 
-    The heads that have no soft target learn from a span drawn from the opinion.
-    """
-    found = [Opinion(*row) for row in zip(*(opinions[f] for f in Opinion._fields), strict=True)]
-    lessons = settings.repeats * [
-        replace(row, opinion=opinion, trust=1 - settings.share * opinion.sentiment.any())
-        for row, opinion in zip(labelled, found, strict=False)
-    ]
-    draws = np.random.default_rng(seed).random(len(unlabelled))
-    for pieces, opinion, draw in zip(unlabelled, found[len(labelled) :], draws, strict=True):
-        side = opinion.sentiment.argmax()
-        totals = opinion.chance[side].cumsum()
-        at = side, np.searchsorted(totals, draw * totals[-1])
-        first, last = int(opinion.first[at]), int(opinion.last[at])
-        edges = pieces.starts[[first]], pieces.ends[[last]]
-        [start], [end] = shift(pieces.text, *edges) if shifted else edges
-        lessons.append(
-            Lesson(pieces, SENTIMENTS[side], (first, last), (start, end - 1), opinion, 0, True)
-        )
-    return lessons
+
+def priors(posts: Sequence[Post]) -> dict[str, Prior]:
+    sources = {post.source for post in posts}
+    return {name: prior([p.sentiment for p in posts if p.source == name]) for name in sources}
+
+
+def prior(labels: Sequence[Sentiment | None]) -> Prior:
+    counts = Counter(filter(None, labels))
+    shares = [max(counts[name] / max(counts.total(), 1), _RAREST) for name in SENTIMENTS]
+    negative, neutral, positive = (np.log(shares) - np.log(shares).mean()).tolist()
+    return negative, neutral, positive
 
 
 def for_reader(
-    lessons: Sequence[Lesson],
+    examples: Sequence[Example],
     aligner: Aligner,
     settings: schema.Reader,
     seed: int,
@@ -94,53 +119,91 @@ def for_reader(
     """Detection is learnt from the rows whose input hides the sentiment.
 
     Where neutral tweets are answered whole, the other neutral rows teach nothing and are dropped.
+    A reader that is told the sentiment is for finding spans, and drops the rows that have none.
     """
-    share = (settings.hidden_share if settings.sentiment_input else 1) * bool(
-        settings.sentiment_weight
+    share = settings.hidden_share if settings.sentiment_input else 1
+    rows = [
+        row
+        for row in examples
+        if row.span_weight or row.soft or not settings.sentiment_input
+        for _ in range(row.repeats)
+    ]
+    draws = np.random.default_rng(seed).random(len(rows)) < (
+        share if settings.sentiment_weight else 0
     )
-    draws = np.random.default_rng(seed).random(len(lessons)) < share
     kept = [
         (row, hide)
-        for row, hide in zip(lessons, draws, strict=True)
+        for row, hide in zip(rows, draws.tolist(), strict=True)
         if hide or row.sentiment != "neutral" or not whole_neutral
     ]
-    items = [
-        inputs.reader_input(aligner, settings, row.pieces, None if hide else row.sentiment)
-        for row, hide in kept
-    ]
-    targets = {
-        "sentiment": inputs.sentiment_array([row.sentiment for row, _ in kept]),
-        "span": np.array(
-            [_widen(row.span, item.tokens) for (row, _), item in zip(kept, items, strict=True)]
-        ),
-        "label": np.array([row.label for row, _ in kept]),
-        "hidden": np.array([hide for _, hide in kept]),
+
+    def batch(indexes: Ints) -> Arrays:
+        some, hidden = zip(*(kept[index] for index in indexes), strict=True)
+        pieces = [row.pieces for row in some]
+        if settings.augment:  # the loop seeds torch for each step, so a resumed fit draws the same
+            rng = random.Random(int(torch.randint(1 << 31, ())))
+            pieces = [augmentation.varied(one, rng) for one in pieces]
+        items = [
+            inputs.reader_input(aligner, settings, one, None if hide else row.sentiment)
+            for one, row, hide in zip(pieces, some, hidden, strict=True)
+        ]
+        arrays = inputs.reader_arrays(items, settings) | _labels(some, [i.tokens for i in items])
+        arrays["hidden"], size = np.array(hidden), arrays["first"].shape[1]
+        if "opinions" in settings.heads:
+            arrays |= _opinion_targets(some, size)
+        if soft := [row.soft for row in some if row.soft]:
+            arrays |= _soft_targets(soft, arrays, size)
+        return arrays
+
+    return Examples([aligner.length(row.pieces) for row, _ in kept], batch)
+
+
+def _labels(rows: Sequence[Example], tokens: Sequence[Tokens]) -> Arrays:
+    return {
+        "sentiment": inputs.sentiment_array([row.sentiment for row in rows]),
+        "span": np.array([_widen(row.span, one) for row, one in zip(rows, tokens, strict=True)]),
+        "label": np.array([row.label for row in rows]),
+        "label_weight": np.array([row.span_weight for row in rows], np.float32),
+        "sentiment_weight": np.array([row.sentiment_weight for row in rows], np.float32),
+        "prior": np.array([row.prior for row in rows], np.float32),
     }
 
-    def batch(rows: Ints) -> Arrays:
-        arrays = inputs.reader_arrays([items[row] for row in rows], settings)
-        if lessons[0].opinion:
-            arrays |= _teaching([kept[row] for row in rows], arrays["first"].shape[1])
-        return arrays | {name: values[rows] for name, values in targets.items()}
 
-    return Examples([len(item.tokens.ids) for item in items], batch)
-
-
-def _teaching(rows: Sequence[tuple[Lesson, bool]], pieces: int) -> Arrays:
+def _soft_targets(soft: Sequence[SoftTargets], labels: Arrays, pieces: int) -> Arrays:
     """A text of unknown sentiment teaches each span head as far as it is likely to be its own."""
-    trust = np.array([row.trust for row, _ in rows], np.float32)
-    opinions = [row.opinion for row, _ in rows if row.opinion]
-    sentiment, first, last, chance = map(np.array, zip(*opinions, strict=True))
-    own = np.eye(len(SENTIMENTS))[inputs.sentiment_array([row.sentiment for row, _ in rows])]
-    heads = np.where([[row.guessed and hide] for row, hide in rows], sentiment, own)
-    pairs, rest = np.zeros((*heads.shape, pieces, pieces), np.float32), 1 - trust[:, None]
-    places = *np.indices(chance.shape)[:2], first, last
-    np.add.at(pairs, places, chance * (rest * heads)[..., None])
-    return {"trust": trust, "taught_pairs": pairs, "taught_sentiment": rest * sentiment}
+    sentiment, first, last, chance, _, _, _, embedding = zip(*soft, strict=True)
+    guessed = (labels["sentiment_weight"] == 0) & labels["hidden"]
+    heads = np.where(guessed[:, None], sentiment, np.eye(len(SENTIMENTS))[labels["sentiment"]])
+    weights = np.array(chance) * ((1 - labels["label_weight"])[:, None] * heads)[..., None]
+    pairs = np.zeros((*heads.shape, pieces, pieces), np.float32)
+    places = *np.indices(weights.shape)[:2], np.array(first), np.array(last)
+    np.add.at(pairs, places, weights.astype(np.float32))
+    found = {
+        "soft_pairs": pairs,
+        "soft_sentiment": (1 - labels["sentiment_weight"])[:, None] * np.array(sentiment),
+    }
+    return found | ({"embedding": np.array(embedding, np.float32)} if embedding[0].size else {})
 
 
-def for_stacker(items: Sequence[inputs.StackerInput], lessons: Sequence[Lesson]) -> Examples:
-    labels = np.array([row.label for row in lessons])
+def _opinion_targets(rows: Sequence[Example], pieces: int) -> Arrays:
+    tags = np.zeros((len(rows), pieces, len(TAGS)), np.float32)
+    pointers = np.zeros((len(rows), pieces, pieces), np.float32)
+    if soft := [row.soft for row in rows if row.soft]:
+        rest = np.array([1 - row.tag_weight for row in rows], np.float32)[:, None, None]
+        tags += rest * np.array([one.tags[:pieces] for one in soft])
+        pointed = np.array([one.pointed[:pieces] for one in soft])
+        pointing = rest * np.array([one.pointing[:pieces] for one in soft])
+        np.add.at(pointers, (*np.indices(pointed.shape)[:2], pointed), pointing)
+    for at, row in enumerate(rows):
+        if row.tagged:
+            size = len(row.pieces)
+            tags[at, :size] += row.tag_weight * row.tagged.tags
+            pointers[at, :size, :size] += row.tag_weight * row.tagged.pointers
+    return {"tags": tags, "pointers": pointers}
+
+
+def for_stacker(items: Sequence[inputs.StackerInput], examples: Sequence[Example]) -> Examples:
+    labels = np.array([row.label for row in examples])
     return Examples(
         [len(item.text) // 4 for item in items],
         lambda rows: inputs.stacker_arrays([items[row] for row in rows]) | {"label": labels[rows]},
@@ -160,7 +223,14 @@ def for_reranker(
     )
 
 
-def _widen(span: tuple[int, int], tokens: Tokens) -> tuple[int, int]:
+def _holding(passages: Sequence[Passage], span: Span) -> Passage:
+    start, end = span
+    return max(
+        passages, key=lambda p: min(end, p.offset + len(p.pieces.text)) - max(start, p.offset)
+    )
+
+
+def _widen(span: Span, tokens: Tokens) -> Span:
     """Out to the nearest pieces on which this tokenization lets a span start and end."""
     first, last = span
     while not tokens.first[first]:

@@ -62,7 +62,7 @@ def fit(
     rank, ranks = accelerator.process_index, accelerator.num_processes
     # `torch.manual_seed` goes through every kind of device, which costs a tiny model half a step.
     reseed = torch.default_generator.manual_seed if device.type == "cpu" else torch.manual_seed
-    saved = time.monotonic()
+    saved, interval = time.monotonic(), settings.checkpoint_seconds
     for step in range(state.step, len(plan)):
         reseed((settings.seed * 1_000_003 + step) * ranks + rank)
         rate = optimising.set_rates(optimizer, (step + 0.5) / len(plan), settings)
@@ -83,11 +83,14 @@ def fit(
         state.step = step + 1
         if step >= average_from:
             state.add_to_average(state.step - average_from)
-        if state.step == len(plan) or time.monotonic() - saved >= settings.checkpoint_seconds:
+        if state.step == len(plan) or time.monotonic() - saved >= interval:
             state.seconds += time.monotonic() - saved
+            began = time.monotonic()
             if checkpoint and accelerator.is_main_process:
                 state.save(checkpoint)
             saved = time.monotonic()
+            if interval:  # RoBERTa-large writes 4.3 GB, which must stay under 3% of the time
+                interval = max(settings.checkpoint_seconds, 40 * (saved - began))
         report(
             Step(state.step, len(plan), rate, {name: loss.item() for name, loss in losses.items()})
         )

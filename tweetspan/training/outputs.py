@@ -1,20 +1,21 @@
-"""Models put together from finished stages, for the stages that learn from their outputs."""
+"""The out-of-fold cache: pipelines over finished stages, for what learns from their outputs."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, fields
-from functools import cache
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache, cached_property, partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from filelock import FileLock
-from safetensors.numpy import save_file
 
-from tweetspan import pipeline
-from tweetspan.pipeline import Model, Work
+from tweetspan.pipeline import load
+from tweetspan.pipeline.networks import Cached, Networks
+from tweetspan.pipeline.steps import Pipeline
+from tweetspan.pipeline.trace import Reading
 from tweetspan.recipes import schema
 from tweetspan.runtime import backends
-from tweetspan.runtime.backends import Memo
-from tweetspan.spans.outputs import Reading
+from tweetspan.spans.outputs import ReaderOutput
 from tweetspan.store import hashes, stored, weights
 from tweetspan.store.atomic import replacing
 from tweetspan.store.hashes import Hashes
@@ -22,19 +23,20 @@ from tweetspan.training.data import Split
 from tweetspan.training.stages import Stage
 from tweetspan.types import Answer, Prediction, Tweet
 
-_OUTPUTS = "outputs.safetensors"
+_FILE = "outputs.safetensors"
+_LOADERS = {"reader": backends.reader, "stacker": backends.stacker, "reranker": backends.reranker}
 
 
 @dataclass
-class Workbench:
+class OutputCache:
     """Readers' and rerankers' outputs are kept with their stage, so no run computes one twice."""
 
     recipe: schema.Recipe
     split: Split
     device: str
     stages: dict[stored.Entry, Stage] = field(default_factory=dict)
-    _memos: dict[Stage, Memo[Any, Any]] = field(default_factory=dict)
-    _kept: dict[Stage, int] = field(default_factory=dict)
+    _networks: dict[Stage, Cached[Any, Any]] = field(default_factory=dict)
+    _saved: dict[Stage, int] = field(default_factory=dict)
 
     @property
     def answer(self) -> Answer:
@@ -51,82 +53,76 @@ class Workbench:
         every_fold = fold is None and not self.recipe.data.refit
         return [e for e in self.stages if e.role != "reader" or every_fold or e.fold == fold]
 
-    def manifest(self, ladder: stored.Ladder) -> stored.Manifest:
-        return stored.Manifest(
-            name=self.recipe.name,
-            recipe=self.recipe,
-            parts=self.entries(),
-            shifted=self.split.shifted,
-            whole_neutral=self.split.whole_neutral,
-            stages=ladder,
+    def pipeline(self, way: stored.Tuned | schema.Decoder, fold: int | None = None) -> Pipeline:
+
+        tuned = way if isinstance(way, stored.Tuned) else stored.Tuned(decoder=way)
+        used = [entry for entry in self.entries(fold) if tuned.uses(entry, self.recipe)]
+        networks = Networks(*({e: self._network(e) for e in used if e.role == r} for r in _LOADERS))
+        split = self.split
+        return Pipeline(
+            self.recipe, tuned, networks, split.shifted, split.whole_neutral, self._detector
         )
 
-    def model(self, way: stored.Tuned | schema.Decoder, fold: int | None = None) -> Model:
-        tuned = way if isinstance(way, stored.Tuned) else stored.Tuned(decoder=way)
-        return self.staged({"": tuned}, "", fold)
-
-    def staged(self, ladder: stored.Ladder, stage: str, fold: int | None = None) -> Model:
-        parts = {e: self._memo(e) for e in self.entries(fold) if ladder[stage].uses(e, self.recipe)}
-        return pipeline.assemble(self.manifest(ladder), stage, parts, self.seen(fold), self.device)
-
     def predict(
-        self, way: stored.Tuned | schema.Decoder, tweets: Sequence[Tweet], fold: int | None = None
+        self, way: stored.Tuned | schema.Decoder, tweets: Sequence[Tweet]
     ) -> list[Prediction]:
-        texts, sentiments = [t.text for t in tweets], [t.sentiment for t in tweets]
-        result = self.model(way, fold).predict(texts, sentiments, answer=self.answer)
-        self.keep()
-        return result
+        traces = self.pipeline(way).run([(t.text, t.sentiment) for t in tweets], self.answer)
+        self.save()
+        return [trace.prediction for trace in traces]
 
-    def second_level_rows(
+    def out_of_fold(
         self, decoder: schema.Decoder
-    ) -> Iterator[tuple[Model, list[Tweet], list[Work]]]:
-        """Out-of-fold evidence, fold by fold. Fold 0 is spared, so that it tests every stage."""
+    ) -> Iterator[tuple[Pipeline, list[Tweet], list[Reading]]]:
+        """Fold by fold. Fold 0 is spared, so that it tests every stage."""
         for fold, tweets in list(enumerate(self.split.folds))[1:]:
-            model = self.model(decoder, fold)
-            works = model.gather([(tweet.text, tweet.sentiment) for tweet in tweets])
-            self.keep()
-            yield model, tweets, works
+            pipeline = self.pipeline(decoder, fold)
+            readings = pipeline.read([(tweet.text, tweet.sentiment) for tweet in tweets])
+            self.save()
+            yield pipeline, tweets, readings
 
-    def keep(self) -> None:
+    def save(self) -> None:
         for entry, stage in self.stages.items():
-            memo = self._memos.get(stage)
-            grown = memo and len(memo.known) > self._kept[stage]
-            if memo and grown and entry.role != "stacker":
+            network = self._networks.get(stage)
+            if network and len(network.known) > self._saved[stage] and entry.role != "stacker":
                 with FileLock(stage.folder / "outputs-lock"):
-                    known = _stored_outputs(stage) | memo.known
-                    arrays = {
-                        f"{key}/{name}": v for key, out in known.items() for name, v in _arrays(out)
-                    }
-                    with replacing(stage.folder / _OUTPUTS) as scratch:
-                        save_file(arrays, scratch)
-                self._kept[stage] = len(memo.known)
+                    _write(stage.folder / _FILE, _read(stage.folder / _FILE) | network.known)
+                self._saved[stage] = len(network.known)
 
-    def _memo(self, entry: stored.Entry) -> Memo[Any, Any]:
+    @cached_property
+    def _detector(self) -> Pipeline | None:
+        return None if self.recipe.detecting() else load("fast", self.device).pipeline
+
+    def _network(self, entry: stored.Entry) -> Cached[Any, Any]:
+        """It is loaded only if it is asked something new."""
         stage = self.stages[entry]
-        if stage not in self._memos:
-            loaded = cache(lambda: backends.load(stage.part, self.device))
-
-            def run(items: Sequence[Any]) -> Any:
-                return loaded()(items)
-
-            memo = Memo(run, lambda item: hashes.of_values(item.key()), _stored_outputs(stage))
-            self._memos[stage], self._kept[stage] = memo, len(memo.known)
-        return self._memos[stage]
-
-
-def _arrays(output: Reading | float) -> list[tuple[str, Any]]:
-    if not isinstance(output, Reading):
-        return [("score", np.array([output]))]
-    named = ((f.name, getattr(output, f.name)) for f in fields(output))
-    return [(name, np.ascontiguousarray(values)) for name, values in named if values is not None]
+        if stage not in self._networks:
+            loaded: Callable[[], Any] = cache(
+                partial(_LOADERS[entry.role], stage.part, self.device)
+            )
+            known = _read(stage.folder / _FILE)
+            self._networks[stage] = Cached(lambda items: loaded()(items), _key, known)
+            self._saved[stage] = len(known)
+        return self._networks[stage]
 
 
-def _stored_outputs(stage: Stage) -> dict[Any, Any]:
-    grouped: dict[str, dict[str, Any]] = {}
-    if (stage.folder / _OUTPUTS).exists():
-        for path, values in weights.load(stage.folder / _OUTPUTS).items():
-            key, name = path.split("/")
-            grouped.setdefault(key, {})[name] = values
+def _key(item: Any) -> str:
+    return hashes.of_values(item.key())
+
+
+def _write(path: Path, outputs: dict[Hashable, ReaderOutput | float]) -> None:
+    arrays: weights.Weights = {}
+    for key, output in outputs.items():
+        named = output.heads if isinstance(output, ReaderOutput) else {"score": np.array([output])}
+        arrays |= {f"{key}/{name}": values for name, values in named.items()}
+    with replacing(path) as scratch:
+        weights.save(scratch, arrays)
+
+
+def _read(path: Path) -> dict[Hashable, ReaderOutput | float]:
+    grouped: dict[str, weights.Weights] = {}
+    for name, values in weights.load(path).items() if path.exists() else ():
+        key, head = name.split("/")
+        grouped.setdefault(key, {})[head] = values
     return {
-        key: float(v["score"][0]) if "score" in v else Reading(**v) for key, v in grouped.items()
+        k: float(v["score"][0]) if "score" in v else ReaderOutput(v) for k, v in grouped.items()
     }

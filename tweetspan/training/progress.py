@@ -1,6 +1,6 @@
 """How long work tells whoever started it what is happening."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -17,6 +17,9 @@ class Step:
     @property
     def ends_a_tenth(self) -> bool:
         return self.done * 10 // self.total > (self.done - 1) * 10 // self.total
+
+
+type Report = Callable[[Step], None]
 
 
 class Progress(Protocol):

@@ -25,135 +25,156 @@ from tweetspan.store import (
     weights,
 )
 from tweetspan.store.predictions import Predictions
-from tweetspan.training import card, scoring, second_level, stages, workers
+from tweetspan.training import card, readers, scoring, second_level, workers
 from tweetspan.training.config import RunConfig
-from tweetspan.training.distillation import students as faculty
-from tweetspan.training.outputs import Workbench
+from tweetspan.training.outputs import OutputCache
 from tweetspan.training.progress import Progress, Step
+from tweetspan.training.readers import ReaderJob
+from tweetspan.training.stages import Stage
 
 
-def train(order: RunConfig, progress: Progress) -> Path:
+def train(config: RunConfig, progress: Progress) -> Path:
     """Start the run, or carry on with it if it was started before. Returns the run's folder."""
-    device, name = devices.choose(order.device), order.folder.name
-    with _claim(order) as folder:
+    device, name = devices.choose(config.device), config.folder.name
+    with _claim(config) as folder:
         if (folder / "model").exists():
             return folder
-        _introduce(order, progress)
+        _introduce(config, progress)
         if (ranks := PartialState(cpu=device.type == "cpu").num_processes) > 1:
             progress.note(f"Sharing each fit among {ranks} processes.")
-        bench = Workbench(order.recipe, order.split, order.device)
-        _train_parts(order, bench, partial(_record, folder, progress), progress)
+        cache = OutputCache(config.recipe, config.split, config.device)
+        _train_parts(config, cache, partial(_record, folder, progress), progress)
 
         progress.note("Fitting the blend and scoring the result.")
-        ladder = scoring.levels(bench)
-        manifest = bench.manifest(ladder).model_copy(update={"name": name})
-        _publish(
-            folder / "model", manifest, bench, order, *scoring.score(bench, ladder, order.valid)
+        manifest = stored.Manifest(
+            name=name,
+            recipe=config.recipe,
+            parts=cache.entries(),
+            shifted=config.split.shifted,
+            whole_neutral=config.split.whole_neutral,
+            stages=scoring.tuned_stages(cache),
         )
-    return order.folder
+        _publish(
+            folder / "model", manifest, cache, config, *scoring.score(cache, manifest, config.valid)
+        )
+    return config.folder
 
 
 @contextmanager
-def _claim(order: RunConfig) -> Iterator[Path]:
+def _claim(config: RunConfig) -> Iterator[Path]:
     """The folder to write in. Under `accelerate launch`, other ranks get a scratch one."""
-    if order.leads:
-        order.freeze()
-        yield order.folder
+    if config.leads:
+        config.freeze()
+        yield config.folder
     else:
         with tempfile.TemporaryDirectory() as scratch:
             yield Path(scratch)
 
 
-def _introduce(order: RunConfig, progress: Progress) -> None:
-    split = order.split
-    progress.note(f"Run {order.folder.name}. If it stops, the same command resumes it.")
+def _introduce(config: RunConfig, progress: Progress) -> None:
+    split = config.split
+    progress.note(f"Run {config.folder.name}. If it stops, the same command resumes it.")
     labels = "are shifted, which is undone" if split.shifted else "are used as they stand"
     progress.note(
         f"Training on {len(split.rows):,} rows, {len(split.holdout):,} held out. Labels {labels}."
     )
-    if familiar := np.isin(hashes.of_texts(tweet.text for tweet in split.rows), order.known).sum():
+    if split.extra:
+        progress.note(
+            f"And on {len(split.extra):,} extra rows, {len(split.extra_holdout):,} held out."
+        )
+    if familiar := np.isin(hashes.of_texts(tweet.text for tweet in split.rows), config.known).sum():
         progress.note(
             f"The backbone has trained on {familiar:,} of these rows, so no score counts them."
         )
-    progress.plan(order.operations())
-    for encoder in order.encoders():  # all downloads first, while someone may be watching
+    progress.plan(config.operations())
+    for encoder in config.encoders():  # all downloads first, while someone may be watching
         backbones.fetch(encoder.backbone, encoder.revision)
-    for critic in order.critics():
-        backbones.fetch(critic.model, critic.revision)
+    for one in config.auxiliaries():
+        backbones.fetch(one.model, one.revision)
 
 
 def _train_parts(
-    order: RunConfig, bench: Workbench, report: workers.Report, progress: Progress
+    config: RunConfig, cache: OutputCache, report: workers.NamedReport, progress: Progress
 ) -> None:
-    device = devices.choose(order.device)
+    device = devices.choose(config.device)
 
     def claim(folders: list[Path], last: bool = False) -> None:
-        if order.leads:
-            claims.add(order.folder, folders, last)
+        if config.leads:
+            claims.add(config.folder, folders, last)
 
-    def reused(name: str, stage: stages.Stage) -> bool:
+    def reused(name: str, stage: Stage) -> bool:
         if stage.done:
             progress.note(f"Reusing {name}.")
             progress.plan({name: 0})
         return stage.done
 
-    def train_readers(jobs: stages.Jobs, pattern: str = "{}") -> dict[stored.Entry, stages.Stage]:
-        found = {entry: job.stage() for entry, job in jobs.items()}
+    def train_readers(jobs: dict[str, ReaderJob]) -> dict[str, Stage]:
+        found = {name: job.stage() for name, job in jobs.items()}
         claim([stage.folder for stage in found.values()])
-        claim([folder for job in jobs.values() for folder in job.opinion_folders()])
-        named = {pattern.format(entry.folder): entry for entry in jobs}
-        todo = {name: jobs[e] for name, e in named.items() if not reused(name, found[e])}
-        for name, job in todo.items():
-            if job.teachers:
-                job.lessons(order.device, partial(progress.step, f"{name}-opinions"))
-        workers.run(todo, device, order.workers, report)
+        claim([f for job in jobs.values() if job.distillation for f in job.distillation.folders()])
+        todo = {name: job for name, job in jobs.items() if not reused(name, found[name])}
+        workers.run(todo, device, config.workers, report)
         return found
 
-    schooled = {
-        name: train_readers(faculty.jobs(*lessons), f"{name}-{{}}")
-        for name, lessons in order.schooling.items()
+    def train_own(jobs: readers.Jobs, suffix: str = "") -> None:
+        found = train_readers({entry.folder + suffix: job for entry, job in jobs.items()})
+        cache.stages |= dict(zip(jobs, found.values(), strict=True))
+
+    teachers = {
+        (name, entry): job
+        for name, (recipe, split) in config.teacher_recipes.items()
+        for entry, job in readers.jobs(recipe, split).items()
+        if entry in stored.teachers(recipe, stored.readers(recipe))
     }
-    jobs = faculty.assign(stages.reader_jobs(order.recipe, bench.split), order, schooled)
-    bench.stages |= train_readers(jobs)
-    if order.unlabelled and not order.recipe.teachers():
+    found = train_readers({f"{name}-{e.folder}": job for (name, e), job in teachers.items()})
+    trained: dict[str, dict[stored.Entry, Stage]] = {}
+    for (name, entry), stage in zip(teachers, found.values(), strict=True):
+        trained.setdefault(name, {})[entry] = stage
+    seed = config.recipe.data.split_seed
+    jobs = {
+        entry: readers.with_teachers(job, trained, seed, config.to_distil)
+        for entry, job in readers.jobs(config.recipe, cache.split).items()
+    }
+    train_own(jobs)
+    if config.unlabelled and not config.recipe.teachers():
         progress.note("Pseudo-labelling.")
-        labelled = second_level.pseudo_labelled(bench, jobs, order.fresh)
-        bench.stages |= train_readers(labelled, "{}-pseudo")
+        train_own(second_level.pseudo_labelled(cache, jobs, config.fresh), "-pseudo")
     later: dict[stored.Entry, schema.Stacker | schema.Reranker] = {}
-    later |= {stored.Entry(role="stacker", name=n): s for n, s in order.recipe.stackers.items()}
-    later |= {stored.Entry(role="reranker", name=n): r for n, r in order.recipe.rerankers.items()}
+    later |= {stored.Entry(role="stacker", name=n): s for n, s in config.recipe.stackers.items()}
+    later |= {stored.Entry(role="reranker", name=n): r for n, r in config.recipe.rerankers.items()}
     for entry, settings in later.items():
-        stage = second_level.stage(bench, settings)
+        stage = second_level.stage(cache, settings)
         claim([stage.folder])
         if not reused(entry.folder, stage):
-            second_level.train(stage, bench, settings, device, partial(report, entry.folder))
-        bench.stages[entry] = stage
+            second_level.train(stage, cache, settings, device, partial(report, entry.folder))
+        cache.stages[entry] = stage
     claim([], last=True)
 
 
 def _record(folder: Path, progress: Progress, stage: str, step: Step) -> None:
-    runs.log_step(folder, stage, asdict(step))
+    if step.losses:
+        runs.log_step(folder, stage, asdict(step))
     progress.step(stage, step)
 
 
 def _publish(
     folder: Path,
     manifest: stored.Manifest,
-    bench: Workbench,
-    order: RunConfig,
+    cache: OutputCache,
+    config: RunConfig,
     results: runs.Results,
     answers: Predictions,
 ) -> None:
     with atomic.replacing(folder) as scratch:
         for entry in manifest.parts:
-            shutil.copytree(bench.stages[entry].part, scratch / entry.folder)
+            shutil.copytree(cache.stages[entry].part, scratch / entry.folder)
         manifest = manifest.model_copy(
             update={"hash": hashes.of_files(scratch.glob(f"*/{stored.WEIGHTS}"))}
         )
         replace(answers, model=manifest.hash).save(scratch / predictions.FILE)
         atomic.write_text(scratch / runs.RESULTS, results.to_json())
-        weights.save(scratch / stored.SEEN, {"texts": bench.seen()})
+        weights.save(scratch / stored.SEEN, {"texts": cache.seen()})
         atomic.write_text(scratch / home.MANIFEST, manifest.to_json())
         atomic.write_text(
-            scratch / "README.md", card.write(manifest, order, results, len(bench.seen()))
+            scratch / "README.md", card.write(manifest, config, results, len(cache.seen()))
         )

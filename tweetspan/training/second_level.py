@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import batched
 
 import torch
 
@@ -17,13 +18,15 @@ from tweetspan.store import hashes, stored
 from tweetspan.store.hashes import Hashes
 from tweetspan.training import data, examples
 from tweetspan.training.loop import Examples, uses_bf16
-from tweetspan.training.outputs import Workbench
-from tweetspan.training.stages import ReaderJob, Report, Stage
+from tweetspan.training.outputs import OutputCache
+from tweetspan.training.progress import Report
+from tweetspan.training.readers import ReaderJob
+from tweetspan.training.stages import Stage
 from tweetspan.types import Sentiment, Tweet
 
 
 def pseudo_labelled(
-    bench: Workbench,
+    cache: OutputCache,
     jobs: dict[stored.Entry, ReaderJob],
     rows: Sequence[tuple[str, Sentiment | None]],
 ) -> dict[stored.Entry, ReaderJob]:
@@ -31,34 +34,34 @@ def pseudo_labelled(
 
     Another fold's readers trained on this fold's test rows, and would leak them through the labels.
     """
-    texts, sentiments = [text for text, _ in rows], [sentiment for _, sentiment in rows]
     result: dict[stored.Entry, ReaderJob] = {}
     for fold in {entry.fold for entry in jobs}:
-        model = bench.model(schema.Decoder(), fold)
+        pipeline = cache.pipeline(schema.Decoder(), fold)
         extra = [
             Tweet(p.text, p.sentiment, (p.start, p.end))
-            for p in model.predict(texts, sentiments, answer=bench.answer)
+            for chunk in batched(rows, 1024)
+            for p in (trace.prediction for trace in pipeline.run(chunk, cache.answer))
             if p.candidates
-            and p.candidates[0].scores["probability"] > bench.recipe.data.pseudo_confidence
+            and p.candidates[0].scores["probability"] > cache.recipe.data.pseudo_confidence
         ]
-        bench.keep()
-        labellers = tuple(bench.stages[entry] for entry in model.parts)
+        cache.save()
+        labellers = tuple(cache.stages[entry] for entry in pipeline.networks.entries)
         result |= {
             e: replace(jobs[e], tweets=jobs[e].tweets + extra, labellers=labellers)
-            for e in model.parts
+            for e in pipeline.networks.entries
         }
     return {entry: result[entry] for entry in jobs}
 
 
-def stage(bench: Workbench, settings: schema.Stacker | schema.Reranker) -> Stage:
+def stage(cache: OutputCache, settings: schema.Stacker | schema.Reranker) -> Stage:
     if isinstance(settings, schema.Stacker):
-        return Stage.of("stacker", settings, *_inputs(bench))
-    return Stage.of("reranker", settings, Backbone.find(settings).identity(), *_inputs(bench))
+        return Stage.of("stacker", settings, *_inputs(cache))
+    return Stage.of("reranker", settings, Backbone.find(settings).identity(), *_inputs(cache))
 
 
 def train(
     stage: Stage,
-    bench: Workbench,
+    cache: OutputCache,
     settings: schema.Stacker | schema.Reranker,
     device: torch.device,
     report: Report,
@@ -68,62 +71,60 @@ def train(
         if stage.done:
             return
         if isinstance(settings, schema.Stacker):
-            backbone, part = None, stored.Part(stacker=settings, members=len(bench.recipe.folded()))
-            rows = _stacker_examples(bench)
+            backbone, part = None, stored.Part(stacker=settings, members=len(cache.recipe.folded()))
+            rows = _stacker_examples(cache)
             torch.manual_seed(settings.fit.seed)
             module = Stacker(settings, part.members)
         else:
             backbone, part = Backbone.find(settings), stored.Part(reranker=settings)
             rows = examples.for_reranker(
-                *_judged_candidates(bench, settings), Aligner(backbone.tokenizer())
+                *_judged_candidates(cache, settings), Aligner(backbone.tokenizer())
             )
             torch.manual_seed(settings.fit.seed)
             module = Reranker(
                 backbone.encoder(settings, device, uses_bf16(device, settings.fit)), settings
             )
-        stage.train(module, rows, settings.fit, part, backbone, _seen(bench), device, report)
+        stage.train(module, rows, settings.fit, part, backbone, _seen(cache), device, report)
 
 
-def _stacker_examples(bench: Workbench) -> Examples:
-    items, lessons = [], []
-    for model, tweets, works in bench.second_level_rows(schema.Decoder()):
-        found = []
-        for tweet, work in zip(tweets, works, strict=True):
-            lesson = examples.lesson(tweet, bench.split.shifted)
-            for evidence in work.evidence:
-                if evidence.passage.pieces.text == lesson.pieces.text:
-                    found.append((evidence, lesson.sentiment))
-                    lessons.append(lesson)
-        items += model.stacker_inputs(found)[0]
-    return examples.for_stacker(items, lessons)
+def _stacker_examples(cache: OutputCache) -> Examples:
+    items, rows = [], []
+    for pipeline, tweets, readings in cache.out_of_fold(schema.Decoder()):
+        for tweet, reading in zip(tweets, readings, strict=True):
+            example = examples.of_tweet(tweet, cache.split.shifted)
+            for outputs in reading.passages:
+                if outputs.passage.pieces.text == example.pieces.text:
+                    items.append(pipeline.stacker_inputs(outputs)[0])
+                    rows.append(example)
+    return examples.for_stacker(items, rows)
 
 
 def _judged_candidates(
-    bench: Workbench, settings: schema.Reranker
+    cache: OutputCache, settings: schema.Reranker
 ) -> tuple[list[RerankerInput], list[float]]:
     """The readers' top spans and their Jaccard. A classifier also gets any missed label."""
-    items, jaccards, shifted = [], [], bench.split.shifted
-    for model, tweets, works in bench.second_level_rows(
-        schema.Decoder(candidates=settings.candidates)
-    ):
-        for tweet, work in zip(tweets, model.propose(works, "words"), strict=True):
+    items, jaccards, shifted = [], [], cache.split.shifted
+    for pipeline, tweets, readings in cache.out_of_fold(schema.Decoder()):
+        proposed = pipeline.propose(readings, "words", settings.candidates)
+        for tweet, own in zip(tweets, proposed, strict=True):
             right = label(tweet, "words", shifted)
-            scores = [jaccard(tweet.text[p.start : p.end], right) for p in work.proposals]
+            scores = [jaccard(tweet.text[p.start : p.end], right) for p in own]
             items += [
-                RerankerInput(p.pieces, tweet.sentiment, p.first, p.last) for p in work.proposals
+                RerankerInput(p.outputs.passage.pieces, tweet.sentiment, p.first, p.last)
+                for p in own
             ]
             jaccards += scores
             if settings.kind == "classifier" and scores and max(scores) < 1:
-                lesson = examples.lesson(tweet, shifted)
-                items.append(RerankerInput(lesson.pieces, tweet.sentiment, *lesson.span))
+                example = examples.of_tweet(tweet, shifted)
+                items.append(RerankerInput(example.pieces, tweet.sentiment, *example.span))
                 jaccards.append(1.0)
     return items, jaccards
 
 
-def _inputs(bench: Workbench) -> list[str]:
-    readers = [stage.folder.name for entry, stage in bench.stages.items() if entry.fold is not None]
-    return [*readers, *map(data.digest, bench.split.folds)]
+def _inputs(cache: OutputCache) -> list[str]:
+    readers = [stage.folder.name for entry, stage in cache.stages.items() if entry.fold is not None]
+    return [*readers, *map(data.digest, cache.split.folds)]
 
 
-def _seen(bench: Workbench) -> list[Hashes]:
-    return [hashes.of_texts(tweet.text for tweet in rows) for rows in bench.split.folds[1:]]
+def _seen(cache: OutputCache) -> list[Hashes]:
+    return [hashes.of_texts(tweet.text for tweet in rows) for rows in cache.split.folds[1:]]

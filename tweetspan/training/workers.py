@@ -12,20 +12,20 @@ import torch
 
 from tweetspan.runtime import devices
 from tweetspan.training.progress import Step
-from tweetspan.training.stages import ReaderJob
+from tweetspan.training.readers import ReaderJob
 
-Report = Callable[[str, Step], None]
+type NamedReport = Callable[[str, Step], None]
 _steps: Any = None  # in a worker, the queue back to the parent
 
 
 def run(
-    jobs: Mapping[str, ReaderJob], device: torch.device, workers: int | None, report: Report
+    jobs: Mapping[str, ReaderJob], device: torch.device, workers: int | None, report: NamedReport
 ) -> None:
     """Under `accelerate launch` the processes share each fit instead."""
     count = min(workers or (torch.cuda.device_count() if device.type == "cuda" else 1), len(jobs))
     if count <= 1 or "WORLD_SIZE" in os.environ:
         for name, job in jobs.items():
-            job.run(device, partial(report, name))
+            _run(name, job, device, report)
         return
 
     context = multiprocessing.get_context("spawn")
@@ -67,4 +67,8 @@ def _die_with_parent() -> None:
 
 
 def _work(name: str, job: ReaderJob, device: str) -> None:
-    job.run(devices.choose(device), lambda step: _steps.put((name, step)))
+    _run(name, job, devices.choose(device), lambda *named: _steps.put(named))
+
+
+def _run(name: str, job: ReaderJob, device: torch.device, report: NamedReport) -> None:
+    job.run(device, partial(report, name), partial(report, f"{name}-soft-targets"))

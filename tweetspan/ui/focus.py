@@ -12,6 +12,8 @@ import streamlit as st
 from tweetspan import pipeline
 from tweetspan.analysis.study import Study
 from tweetspan.evaluation import label_span
+from tweetspan.pipeline.trace import Trace
+from tweetspan.spans.language import is_foreign
 from tweetspan.spans.metrics import jaccard
 from tweetspan.spans.shift import cuts_a_word
 from tweetspan.store import hashes, home, stored
@@ -64,12 +66,15 @@ class Focus:
             return self.study.prediction(self.place)
         return self.live()
 
+    @cached_property
+    def trace(self) -> Trace:
+        """From the networks, for pages that look inside them."""
+        return self.model.trace(self.text, self.asked, self.answer)
+
     def live(self) -> Prediction:
-        """From the networks, for pages that look inside them. It redraws the card to match."""
-        [found] = self.model.predict(
-            [self.text], [self.asked], answer=self.answer, any_language=self.number is not None
-        )
-        return found
+        if self.number is None and is_foreign(self.text):
+            return Prediction.not_english(self.text, None, self.answer)
+        return self.trace.prediction
 
     def jaccard(self, start: int, end: int) -> float | None:
         return self.label and jaccard(self.text[start:end], self.text[slice(*self.label)])

@@ -25,8 +25,9 @@ def form(device: str) -> None:
         required=True,
         key="size",
         persist_state="session",
-        help="**smoke** starts from the shipped encoder and takes about a minute. **cpu** is how "
-        "the shipped models were trained. **full** is the winners' scale, for a GPU.",
+        help="**smoke** starts from the shipped encoder and takes about a minute. **cpu** takes "
+        "minutes to hours. **gpu** is how the shipped models were trained, and **full** is the "
+        "winners' scale.",
     )
     source = st.selectbox(
         "Data",
@@ -41,16 +42,17 @@ def form(device: str) -> None:
             return
         overrides, run_name = _settings(name, size)
         written = data.stat().st_mtime_ns if data.is_file() else 0
-        order, estimate = _order(
+        config, estimate = _config(
             name, size, tuple(overrides), data, written, run_name or None, device
         )
-        st.caption(text.plain(" ".join([*order.notes, estimate])))
+        st.caption(text.plain(" ".join([*config.notes, estimate])))
         if st.button("Train", type="primary", width="stretch", icon=":material/play_arrow:"):
-            _submit(order)
+            _submit(config)
         command = ["tweetspan", "train", name, "--size", size]
         command += [] if (data, size) == (datasets.SAMPLE, "smoke") else ["--data", str(data)]
         command += [part for override in overrides for part in ("--set", override)]
-        command += ["--name", run_name] * bool(run_name) + ["--device", device] * (device != "auto")
+        command += ["--name", run_name] if run_name else []
+        command += [] if device == "auto" else ["--device", device]
         st.code(shlex.join(command), language=None, wrap_lines=True)
 
 
@@ -139,7 +141,7 @@ def _settings(name: str, size: str) -> tuple[list[str], str]:
 
 
 @st.cache_resource(max_entries=4, show_spinner=False)
-def _order(
+def _config(
     name: str,
     size: str,
     overrides: tuple[str, ...],
@@ -148,20 +150,20 @@ def _order(
     run_name: str | None,
     device: str,
 ) -> tuple[RunConfig, str]:
-    order = RunConfig.read(recipes.load(name, size, overrides), data, name=run_name, device=device)
-    low, high = map(describe.duration, costs.seconds(order.operations(), job.cores()))
-    return order, f"{len(order.split.rows):,} training rows: about {low} to {high} on the CPU."
+    config = RunConfig.read(recipes.load(name, size, overrides), data, name=run_name, device=device)
+    low, high = map(describe.duration, costs.seconds(config.operations(), job.cores()))
+    return config, f"{len(config.split.rows):,} training rows: about {low} to {high} on the CPU."
 
 
-def _submit(order: RunConfig) -> None:
-    one = job.Job(order.folder)
+def _submit(config: RunConfig) -> None:
+    one = job.Job(config.folder)
     with st.spinner("Checking the data, backbone and memory…"):
-        order.check()
+        config.check()
         if (one.folder / "model").exists():
             st.info(
                 f"This is already done, as {text.plain(one.name)}. Change a setting or the name."
             )
             return
-        one.start(order.arguments(), prepare=order.freeze)
+        one.start(config.arguments(), prepare=config.freeze)
     st.session_state.watched = st.session_state.get("watched", set()) | {one}
     st.rerun()

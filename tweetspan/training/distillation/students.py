@@ -1,58 +1,97 @@
-"""Which readers teach which: from a recipe's `teacher` settings to its students' jobs."""
+"""From a student's teachers to its examples, with soft targets."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from tweetspan.recipes import schema
-from tweetspan.store import home, stored
+from tweetspan.runtime.inputs import Question
+from tweetspan.spans.pieces import split
+from tweetspan.store import hashes
 from tweetspan.store.hashes import Hashes
-from tweetspan.training.config import RunConfig
-from tweetspan.training.data import Split
-from tweetspan.training.distillation.teachers import Teacher
-from tweetspan.training.stages import Jobs, Stage, reader_jobs
-
-Schooled = Mapping[str, Mapping[stored.Entry, Stage]]  # by recipe
-
-
-def jobs(recipe: schema.Recipe, split: Split) -> Jobs:
-    """What a recipe must train in order to teach."""
-    every = reader_jobs(recipe, split)
-    return {entry: every[entry] for entry in stored.teaching(recipe, list(every))}
+from tweetspan.training.distillation import auxiliary
+from tweetspan.training.distillation.teachers import TeacherReaders, pooled
+from tweetspan.training.examples import Example, SoftTargets
+from tweetspan.training.progress import Report
+from tweetspan.types import SENTIMENTS
 
 
-def assign(students: Jobs, order: RunConfig, schooled: Schooled) -> Jobs:
-    """The same jobs, each with its teachers and the texts that they label."""
-    result = dict(students)
-    for entry, job in students.items():
-        if job.member.teacher and (teachers := _teachers(job.member.teacher, order, schooled)):
-            texts = order.taught[: max(teacher.rows for teacher in teachers)]
-            result[entry] = replace(job, teachers=tuple(teachers), unlabelled=texts)
-    return result
+@dataclass(frozen=True, slots=True)
+class Distillation:
+    settings: schema.Teacher
+    teachers: tuple[TeacherReaders, ...]
+    unlabelled: Sequence[str]
 
+    def inputs(self) -> list[object]:
+        """All that decides the soft targets, beside the settings and the labelled rows."""
+        readers = ((one.identity, one.rows) for one in self.teachers)
+        return [*readers, *self.unlabelled, *map(auxiliary.identity, self._pretrained())]
 
-def _teachers(settings: schema.Teacher, order: RunConfig, schooled: Schooled) -> list[Teacher]:
-    def members(parts: dict[stored.Entry, Path], seed: int, seen: Hashes, rows: int) -> None:
-        for name in dict.fromkeys(entry.name for entry in parts):
-            readers = tuple(part for entry, part in parts.items() if entry.name == name)
-            found.append(Teacher(readers, seed, seen, min(rows, len(order.taught))))
+    def folders(self) -> list[Path]:
+        """Where the teachers' answers are stored."""
+        return [
+            *(one.folder() for one in self.teachers),
+            *map(auxiliary.folder, self._pretrained()),
+        ]
 
-    found: list[Teacher] = []
-    if settings.model:
-        folder = home.model(settings.model)
-        manifest = stored.manifest(folder)
-        entries = stored.teaching(manifest.recipe, manifest.parts)
-        members(
-            {entry: stored.part(folder, entry) for entry in entries},
-            manifest.recipe.data.split_seed,
-            stored.seen(folder),
-            settings.rows or len(order.taught),
+    def seen(self) -> list[Hashes]:
+        return [hashes.of_texts(self.unlabelled), *(one.seen for one in self.teachers)]
+
+    def examples(
+        self, labelled: Sequence[Example], extra: Sequence[Example], device: str, report: Report
+    ) -> list[Example]:
+        """The teachers are asked here, unless their answers are stored."""
+        settings, known = self.settings, [Question(row.pieces, row.sentiment) for row in labelled]
+        more = [split(text).passages()[0].pieces for text in self.unlabelled]
+        rows = [
+            *(replace(row, repeats=settings.repeats) for row in labelled),
+            *extra,
+            *map(Example, more),
+        ]
+        others = [row.pieces for row in extra]
+        found = pooled([t.soft_targets(known, others, more, device, report) for t in self.teachers])
+        if more and settings.auxiliary:
+            odds = auxiliary.log_odds(settings.auxiliary, [p.text for p in more], device, report)
+            guessed = found["sentiment"][-len(more) :]
+            guessed[:] = auxiliary.adjusted(guessed, odds, [row.pieces for row in labelled], more)
+        found["embedding"] = (
+            auxiliary.embeddings(settings.embedder, [row.pieces for row in rows], device, report)
+            if settings.embedder
+            else np.zeros((len(rows), 0))
         )
-    for name, rows in settings.recipes.items():
-        if trained := schooled.get(name):
-            parts = {entry: stage.part for entry, stage in trained.items()}
-            seen = np.concatenate([stage.seen() for stage in trained.values()])
-            members(parts, order.recipe.data.split_seed, seen, rows)
+        soft = map(SoftTargets, *(found[name] for name in SoftTargets._fields))
+        answered = (
+            found[name].reshape(len(rows), -1).any(1) for name in ("sentiment", "chance", "tags")
+        )
+        kept = (1 - settings.share * np.array(list(answered)).T).tolist()  # of each label's weight
+        return [
+            replace(
+                row,
+                soft=one,
+                sentiment=row.sentiment
+                if row.sentiment_weight
+                else SENTIMENTS[one.sentiment.argmax()],
+                sentiment_weight=row.sentiment_weight * sentiment,
+                span_weight=row.span_weight * span,
+                tag_weight=row.tag_weight * tags,
+            )
+            for row, one, (sentiment, span, tags) in zip(rows, soft, kept, strict=True)
+        ]
+
+    def _pretrained(self) -> list[schema.Pretrained]:
+        classifier = self.settings.auxiliary if self.unlabelled else None
+        return [one for one in (classifier, self.settings.embedder) if one]
+
+
+def with_drawn_spans(rows: Sequence[Example], shifted: bool, seed: int) -> list[Example]:
+    """For the heads that have no soft target: where no span is labelled, one of the teachers'."""
+    found = list(rows)
+    for at, draw in enumerate(np.random.default_rng(seed).random(len(rows))):
+        if (row := rows[at]).soft and not row.span_weight:
+            side = SENTIMENTS.index(row.sentiment)
+            totals = row.soft.chance[side].astype(float).cumsum()
+            pick = side, np.searchsorted(totals, draw * totals[-1])
+            found[at] = row.with_span(int(row.soft.first[pick]), int(row.soft.last[pick]), shifted)
     return found

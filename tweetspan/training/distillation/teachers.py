@@ -1,34 +1,33 @@
-"""Distillation: what other readers make of each text, for a student to learn from."""
+"""Ask trained readers for soft targets."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
-from filelock import FileLock
-from safetensors.numpy import save_file
 
 from tweetspan.runtime import backends
-from tweetspan.runtime.backends import Question
-from tweetspan.runtime.inputs import Arrays
-from tweetspan.spans.outputs import softmax, top_pairs
-from tweetspan.spans.pieces import Pieces
-from tweetspan.store import hashes, home, stored, weights
-from tweetspan.store.atomic import replacing
+from tweetspan.runtime.inputs import Arrays, Question
+from tweetspan.runtime.protocols import Read
+from tweetspan.spans.opinions import TAGS
+from tweetspan.spans.outputs import ReaderOutput, softmax, span_probabilities, top_pairs
+from tweetspan.spans.pieces import PASSAGE, Floats, Pieces
+from tweetspan.store import hashes, home, stored
 from tweetspan.store.hashes import Hashes
-from tweetspan.training.progress import Step
+from tweetspan.training.distillation.cache import answers
+from tweetspan.training.progress import Report
 from tweetspan.types import SENTIMENTS
 
 _SPANS = 24  # kept for each sentiment
-_CHUNK = 1000  # texts between saves
+_POINTED = 4  # pieces kept for each piece's pointer
 
 
-@dataclass(frozen=True, slots=True)
-class Teacher:
+@dataclass(frozen=True)
+class TeacherReaders:
     """One member's readers, of which one answers each text.
 
-    It is the reader that left the text's fold out. So labelled rows get out-of-fold opinions, and
+    It is the reader that left the text's fold out. So labelled rows get out-of-fold targets, and
     over many texts the student learns the mean of all the readers at the cost of one.
     """
 
@@ -36,115 +35,122 @@ class Teacher:
     split_seed: int
     seen: Hashes
     rows: int  # of the unlabelled texts
+    spans_only: bool = False
 
+    @cached_property
     def identity(self) -> str:
         each = [hashes.of_files([reader / stored.WEIGHTS]) for reader in self.readers]
         return hashes.of_values(each, self.split_seed)
 
     def folder(self) -> Path:
-        """Where its opinions are stored."""
-        return home.stages() / f"teacher-{self.identity()}"
+        """Where its answers are stored."""
+        return home.stages() / f"teacher-{self.identity}"
 
-    def opinions(
+    def soft_targets(
         self,
         labelled: Sequence[Question],
+        extra: Sequence[Pieces],
         unlabelled: Sequence[Pieces],
         device: str,
-        report: Callable[[Step], None],
+        report: Report,
     ) -> Arrays:
-        """`sentiment` (text, sentiment), and `first`, `last`, `chance` (text, sentiment, span).
+        """The fields of `SoftTargets` for the three kinds of row, one after another.
 
-        They are 0 for a text that is past `rows`, or whose label the reader may know by heart.
+        A reader without folds gives no span for a labelled row that it may know by heart.
         """
-        passages = [*(question.pieces for question in labelled), *unlabelled]
-        asked = np.arange(len(passages)) < len(labelled) + self.rows
-        if len(self.readers) == 1:
-            texts = hashes.of_texts(question.pieces.text for question in labelled)
-            asked[: len(labelled)] = ~np.isin(texts, self.seen)
-        rows, result = np.flatnonzero(asked).tolist(), _blank(len(passages))
-        load = cache(lambda part: backends.load(part, device))
-        self._fill(result, {row: Question(passages[row], None) for row in rows}, load, report)
+        passages = [*(question.pieces for question in labelled), *extra, *unlabelled[: self.rows]]
+        skipped = range(len(labelled), len(labelled) + len(extra)) if self.spans_only else range(0)
+        hidden = {
+            row: Question(one, None) for row, one in enumerate(passages) if row not in skipped
+        }
+        result = _blank(len(labelled) + len(extra) + len(unlabelled))
+        load = cache(lambda part: backends.reader(part, device))
+        self._fill(result, list(result), hidden, load, report)
 
+        texts = hashes.of_texts(question.pieces.text for question in labelled)
+        known = np.isin(texts, self.seen) & (len(self.readers) == 1)
+        result["chance"][: len(labelled)][known] = 0
         # Left to guess, a reader answers as if told, except where it guesses wrong.
-        guesses = result["sentiment"].copy()
         misjudged = {
             row: question
             for row, question in enumerate(labelled)
-            if asked[row] and question.sentiment != SENTIMENTS[guesses[row].argmax()]
+            if not known[row]
+            and question.sentiment != SENTIMENTS[result["sentiment"][row].argmax()]
         }
-        self._fill(result, misjudged, load, lambda step: None)
-        return result | {"sentiment": guesses}
+        self._fill(result, ["first", "last", "chance"], misjudged, load, lambda step: None)
+        if self.spans_only:
+            result["sentiment"][:] = result["tags"][:] = result["pointing"][:] = 0
+        return result
 
     def _fill(
         self,
         result: Arrays,
+        names: Sequence[str],
         questions: dict[int, Question],
-        load: Callable[[Path], backends.Read],
-        report: Callable[[Step], None],
+        load: Callable[[Path], Read],
+        report: Report,
     ) -> None:
         rows, asked = list(questions), list(questions.values())
-        keys = [q.key() if q.sentiment else q.pieces.text for q in asked]
-        for chunk, answers in stored_answers(
-            self.folder(), keys, lambda part: self._ask(asked[part], load), report
+        keys = [question.key() for question in asked]
+        for chunk, found in answers(
+            self.folder(), keys, lambda c: self._ask(asked[c], load), report
         ):
-            for name, values in answers.items():
-                result[name][rows[chunk]] = values
+            for name in found.keys() & names:
+                result[name][rows[chunk]] = found[name]
 
-    def _ask(self, questions: Sequence[Question], load: Callable[[Path], backends.Read]) -> Arrays:
+    def _ask(self, questions: Sequence[Question], load: Callable[[Path], Read]) -> Arrays:
         texts = (question.pieces.text for question in questions)
         folds = hashes.of_texts(texts, self.split_seed) % len(self.readers)
         result = _blank(len(questions))
         for fold, reader in enumerate(self.readers):
             rows = np.flatnonzero(folds == fold).tolist()
-            readings = load(reader)([questions[row] for row in rows])
-            for row, reading in zip(rows, readings, strict=True):
-                assert reading.sentiment is not None
-                result["sentiment"][row] = softmax(reading.sentiment)
-                for index, name in enumerate(SENTIMENTS):
-                    _, first, last, chance = top_pairs(reading.spans(name)[None], _SPANS)
-                    at = row, index, slice(len(chance))
-                    result["first"][at], result["last"][at] = first, last
-                    result["chance"][at] = chance / chance.sum()
-        return result
+            outputs = load(reader)([questions[row] for row in rows])
+            for row, output in zip(rows, outputs, strict=True):
+                _keep(output, {name: values[row] for name, values in result.items()})
+        return {name: values for name, values in result.items() if values.any()}
 
 
-def stored_answers(
-    folder: Path,
-    keys: Sequence[object],
-    ask: Callable[[slice], Arrays],
-    report: Callable[[Step], None],
-) -> Iterator[tuple[slice, Arrays]]:
-    """A chunk at a time. No run asks about a chunk that this or another has stored."""
-    folder.mkdir(parents=True, exist_ok=True)
-    for at in range(0, len(keys), _CHUNK):
-        chunk = slice(at, min(at + _CHUNK, len(keys)))
-        path = folder / f"{hashes.of_values(_SPANS, keys[chunk])}.safetensors"
-        with FileLock(path.with_suffix(".lock")):
-            if not path.exists():
-                with replacing(path) as scratch:
-                    save_file(ask(chunk), scratch)
-        yield chunk, weights.load(path)
-        report(Step(chunk.stop, len(keys)))
+def _keep(output: ReaderOutput, row: Arrays) -> None:
+    """Write the likeliest of a reader's outputs into one row's arrays."""
+    row["sentiment"][:] = softmax(output.heads["sentiment"])
+    side, first, last, chance = top_pairs(span_probabilities(output.heads["pairs"]), _SPANS)
+    places = side, np.arange(len(side)) - np.searchsorted(side, side)
+    row["first"][places], row["last"][places] = first, last
+    row["chance"][places] = chance / np.bincount(side, chance)[side]
+    if (tags := output.heads.get("opinion_tags")) is not None:
+        pointers = output.heads["opinion_targets"]
+        pointed = np.argsort(-pointers)[:, :_POINTED]
+        top = np.take_along_axis(pointers, pointed, 1)
+        own = np.s_[: len(tags), : pointed.shape[1]]
+        row["tags"][: len(tags)], row["pointed"][own] = tags, pointed
+        row["pointing"][own] = top / top.sum(1, keepdims=True) * (1 - tags[:, :1])
 
 
-def pooled(opinions: Sequence[Arrays]) -> Arrays:
-    """Several teachers' opinions as one: for each text, the mean of those that have any."""
-    voices = np.maximum(sum(one["sentiment"].any(1, keepdims=True) for one in opinions), 1)
-    spans = {
-        name: np.concatenate([one[name] for one in opinions], -1)
-        for name in ("first", "last", "chance")
-    }
-    return spans | {
-        "chance": (spans["chance"] / voices[..., None]).astype(np.float32),
-        "sentiment": (sum(one["sentiment"] for one in opinions) / voices).astype(np.float32),
-    }
+def pooled(teachers: Sequence[Arrays]) -> Arrays:
+    """Several teachers' soft targets as one: for each text, the mean of those that answered."""
+
+    def shares(name: str) -> list[Floats]:
+        answered = [one[name].reshape(len(one[name]), -1).any(1) for one in teachers]
+        count = np.maximum(np.sum(answered, 0), 1).astype(np.float16)
+        return [(one[name].T / count).T for one in teachers]
+
+    tagging = next((one for one in teachers if one["tags"].any()), teachers[0])
+    return {
+        "sentiment": np.sum(shares("sentiment"), 0),
+        "first": np.concatenate([one["first"] for one in teachers], -1),
+        "last": np.concatenate([one["last"] for one in teachers], -1),
+        "chance": np.concatenate(shares("chance"), -1),
+    } | {name: tagging[name] for name in ("tags", "pointed", "pointing")}
 
 
 def _blank(texts: int) -> Arrays:
-    spans = texts, len(SENTIMENTS), _SPANS
+    spans, pointers = (texts, len(SENTIMENTS), _SPANS), (texts, PASSAGE, _POINTED)
     return {
         "sentiment": np.zeros(spans[:2], np.float32),
         "first": np.zeros(spans, np.uint8),
         "last": np.zeros(spans, np.uint8),
         "chance": np.zeros(spans, np.float16),
+        "tags": np.zeros((texts, PASSAGE, len(TAGS)), np.float16),
+        "pointed": np.zeros(pointers, np.uint8),
+        "pointing": np.zeros(pointers, np.float16),
     }

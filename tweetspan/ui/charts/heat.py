@@ -14,7 +14,7 @@ from tweetspan.ui.charts import style
 _MONO = {"family": "Source Code Pro, monospace", "size": 13}
 
 
-def tracks(
+def characters(
     text: str, rows: Mapping[str, Floats], marks: Mapping[str, Span], window: Span
 ) -> go.Figure:
     """A row for each part and a column for each character. `marks` are "label" and "answer"."""

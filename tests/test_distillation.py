@@ -7,22 +7,21 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
-from samples import Silent, make_tweets, tiny_settings, train
+from samples import Silent, explain, make_tweets, tiny_settings, train
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 import tweetspan
 from tweetspan import TweetspanError, recipes
 from tweetspan.evaluation import evaluate
-from tweetspan.explain import attribution
 from tweetspan.recipes import schema
 from tweetspan.runtime import backends
-from tweetspan.runtime.backends import Question
+from tweetspan.runtime.inputs import Question
 from tweetspan.spans.outputs import softmax
 from tweetspan.spans.pieces import split
 from tweetspan.store import hashes, stored
 from tweetspan.training.config import RunConfig
-from tweetspan.training.distillation import auxiliary as critic
-from tweetspan.training.distillation.teachers import Teacher, pooled
+from tweetspan.training.distillation import auxiliary
+from tweetspan.training.distillation.teachers import TeacherReaders, pooled
 
 TWEETS = make_tweets(300, shifted=True)
 FRESH = make_tweets(90, shifted=True, seed=1)
@@ -41,36 +40,42 @@ def _tiny_teachers(backbones):
 
 
 @pytest.fixture(scope="module")
-def condensed(backbones):
-    return train("condensed", backbones["roberta"], TWEETS, unlabelled=UNLABELLED, valid=FRESH)
+def distilled(backbones):
+    return train(
+        "ensemble-distilled", backbones["roberta"], TWEETS, unlabelled=UNLABELLED, valid=FRESH
+    )
 
 
-def test_only_the_taught_readers_ship_and_all_of_them_vote(condensed):
-    model = tweetspan.load(condensed)
+def test_only_the_distilled_readers_ship_and_all_of_them_vote(distilled):
+    model = tweetspan.load(distilled)
     readers = ["reader-main", "reader-small"]
     assert [entry.folder for entry in model.parts if entry.role == "reader"] == readers
     result = evaluate(model, FRESH)
     assert result.jaccard > 0.9 and result.rows > 40
     assert np.isin(hashes.of_texts(text for text, _ in UNLABELLED[:200]), model.seen).mean() > 0.5
 
-    [work] = model.gather([("the bus was awful today", "negative")])
-    [evidence] = work.evidence
-    [[item]] = model.stacker_inputs([(evidence, "negative")])
-    tracks = [evidence.readings[name].tracks(split(work.text), "negative") for name in readers]
-    np.testing.assert_allclose(item.tracks[:2], np.mean(tracks, 0))
+    [outputs] = model.trace("the bus was awful today", "negative").reading.passages
+    [item], pieces = model.pipeline.stacker_inputs(outputs), outputs.passage.pieces
+    rows = [outputs.readers[name].character_probabilities(pieces, "negative") for name in readers]
+    np.testing.assert_allclose(item.probabilities[:2], np.mean(rows, 0))
 
 
-def test_a_member_that_is_like_a_recipe_is_that_recipes_reader(condensed, backbones):
+def test_a_member_that_is_like_a_recipe_is_that_recipes_reader(distilled, backbones):
     progress = Silent()
     folder = train(
-        "pupil", backbones["roberta"], TWEETS, unlabelled=UNLABELLED, valid=FRESH, progress=progress
+        "fast-distilled",
+        backbones["roberta"],
+        TWEETS,
+        unlabelled=UNLABELLED,
+        valid=FRESH,
+        progress=progress,
     )
     assert progress.stages == []
-    ours, theirs = folder / "model/reader-main", condensed / "model/reader-small"
+    ours, theirs = folder / "model/reader-main", distilled / "model/reader-small"
     assert (ours / stored.WEIGHTS).read_bytes() == (theirs / stored.WEIGHTS).read_bytes()
 
 
-def test_a_teacher_never_labels_a_row_that_it_trained_on(backbones, monkeypatch):
+def test_a_teacher_gives_no_span_for_a_row_that_it_trained_on(backbones, monkeypatch):
     folder = train("first", backbones["roberta"], TWEETS) / "model"
     order = RunConfig(stored.manifest(folder).recipe, TWEETS)
     readers = tuple(sorted(folder.glob("reader-*")))
@@ -78,7 +83,7 @@ def test_a_teacher_never_labels_a_row_that_it_trained_on(backbones, monkeypatch)
         reader: {t.text for t in order.split.training_rows(fold)}
         for fold, reader in enumerate(readers)
     }
-    load, asked = backends.load, []
+    load, asked = backends.reader, []
 
     def watched(part, device):
         def read(questions):
@@ -87,16 +92,18 @@ def test_a_teacher_never_labels_a_row_that_it_trained_on(backbones, monkeypatch)
 
         return read
 
-    monkeypatch.setattr(backends, "load", watched)
+    monkeypatch.setattr(backends, "reader", watched)
     questions = [Question(split(t.text), t.sentiment) for t in order.split.rows[::-1]]
     seed, seen = order.recipe.data.split_seed, hashes.of_texts(trained[readers[0]])
-    folded, single = (
-        Teacher(some, seed, seen, 0).opinions(questions, [], "cpu", lambda step: None)
-        for some in (readers, readers[:1])
-    )
-    assert len(asked) > len(questions) and not [1 for part, text in asked if text in trained[part]]
+
+    def ask(some):
+        return TeacherReaders(some, seed, seen, 0).soft_targets(questions, [], [], "cpu", id)
+
+    folded = ask(readers)
+    assert len(asked) >= len(questions) and not [1 for part, text in asked if text in trained[part]]
+    single = ask(readers[:1])
     silent = [question.pieces.text in trained[readers[0]] for question in questions]
-    assert (~single["sentiment"].any(1)).tolist() == silent
+    assert (~single["chance"].any((1, 2))).tolist() == silent
     np.testing.assert_allclose(pooled([folded, single])["chance"].sum(-1), 1, atol=0.01)
 
 
@@ -106,7 +113,14 @@ def test_a_student_learns_what_only_its_teacher_knows(backbones):
     wrong = [replace(t, span=(0, len(t.text))) for t in TWEETS]
     settings = f"teacher.model={folder}", "teacher.share=1", "teacher.rows=0", "data.label_shift=on"
     student = tweetspan.load(
-        train("distilled", backbones["bert"], wrong, *settings, unlabelled=UNLABELLED, valid=FRESH)
+        train(
+            "fast-from-ensemble",
+            backbones["bert"],
+            wrong,
+            *settings,
+            unlabelled=UNLABELLED,
+            valid=FRESH,
+        )
     )
     teacher, result = tweetspan.load(folder), evaluate(student, FRESH)
     assert result.words["negative"].mean > 0.8 and result.rows == evaluate(teacher, FRESH).rows
@@ -115,8 +129,8 @@ def test_a_student_learns_what_only_its_teacher_knows(backbones):
 
 @pytest.fixture(scope="module")
 def gloomy(backbones, tmp_path_factory):
-    """A critic that finds every text negative, and lists its labels in an unusual order."""
-    folder = shutil.copytree(backbones["bert"], tmp_path_factory.mktemp("critic") / "gloomy")
+    """A classifier that finds every text negative, and lists its labels in an unusual order."""
+    folder = shutil.copytree(backbones["bert"], tmp_path_factory.mktemp("classifier") / "gloomy")
     labels = dict(enumerate(["Positive", "neutral", "NEGATIVE"]))
     model = AutoModelForSequenceClassification.from_pretrained(folder, id2label=labels)
     model.classifier.weight.data.zero_()
@@ -128,23 +142,29 @@ def gloomy(backbones, tmp_path_factory):
     return folder
 
 
-def test_a_critic_sways_a_text_as_far_as_its_words_are_strange(gloomy):
+def test_an_auxiliary_teacher_adjusts_a_text_as_far_as_its_words_are_strange(gloomy):
     texts = [split(text) for text in ("a day", "a day b c d e", "b c d e f g h i j k " * 6)]
-    settings = schema.Critic(model=str(gloomy), weight=0.125)
-    leans = critic.leans(settings, [text.text for text in texts], "cpu", lambda step: None)
-    swayed = critic.sway(np.full((3, 3), 1 / 3), leans, 10 * texts[:1], texts)
-    np.testing.assert_allclose(swayed, softmax(np.outer([0, 1, 2], [1, 0, -1])))
+    settings = schema.Auxiliary(model=str(gloomy), weight=0.125)
+    odds = auxiliary.log_odds(settings, [text.text for text in texts], "cpu", lambda step: None)
+    adjusted = auxiliary.adjusted(np.full((3, 3), 1 / 3), odds, 10 * texts[:1], texts)
+    np.testing.assert_allclose(adjusted, softmax(np.outer([0, 1, 2], [1, 0, -1])))
 
 
-def test_a_student_takes_its_critics_side_on_strange_texts_alone(backbones, gloomy):
+def test_a_student_takes_its_auxiliary_teachers_side_on_strange_texts_alone(backbones, gloomy):
     rng = np.random.default_rng(0)
     strange = [" ".join(rng.choice(list("qxzjkvw"), 12)) for _ in range(240)]
     teacher = f"teacher.model={train('first', backbones['roberta'], TWEETS)}", "teacher.rows=0"
     teacher += "teacher.share=0", "teacher.repeats=2", "fit.head_learning_rate=2e-3"
     unlabelled, negative = [(text, None) for text in strange[:200]], []
     for weight in 0, 1:
-        settings = *teacher, f"teacher.critic.model={gloomy}", f"teacher.critic.weight={weight}"
-        folder = train("distilled", backbones["bert"], TWEETS, *settings, unlabelled=unlabelled)
+        settings = (
+            *teacher,
+            f"teacher.auxiliary.model={gloomy}",
+            f"teacher.auxiliary.weight={weight}",
+        )
+        folder = train(
+            "fast-from-ensemble", backbones["bert"], TWEETS, *settings, unlabelled=unlabelled
+        )
         student = tweetspan.load(folder)
         negative.append(student.detect(strange[200:])[:, 0].mean())
         found = student.predict([tweet.text for tweet in FRESH])
@@ -152,32 +172,41 @@ def test_a_student_takes_its_critics_side_on_strange_texts_alone(backbones, gloo
             np.mean([p.sentiment == t.sentiment for p, t in zip(found, FRESH, strict=True)]) > 0.8
         )
     assert negative[0] < 0.5 and negative[1] > 0.9
-    assert "The critic of its sentiment" in (folder / "model/README.md").read_text()
+    assert "An auxiliary teacher" in (folder / "model/README.md").read_text()
 
 
 def test_a_setting_that_is_left_out_at_its_default_can_be_set():
-    keys = "teacher.repeats=3", "teacher.critic.model=mine", "reader.adversarial=0.1"
-    member = recipes.load("pupil", "cpu", [f"members.main.{key}" for key in keys]).members["main"]
+    keys = "teacher.repeats=3", "teacher.auxiliary.model=mine", "reader.adversarial=0.1"
+    member = recipes.load("fast-distilled", "cpu", [f"members.main.{key}" for key in keys]).members[
+        "main"
+    ]
     assert (member.teacher.repeats, member.reader.adversarial) == (3, 0.1)
-    assert member.teacher.critic == schema.Critic(model="mine", revision="main")
-    assert recipes.load("distilled", "cpu", ["teacher.epochs=3"]).teacher.epochs == 3
+    assert member.teacher.auxiliary == schema.Auxiliary(model="mine", revision="main")
+    assert recipes.load("fast-from-ensemble", "cpu", ["teacher.epochs=3"]).teacher.epochs == 3
 
 
-def test_a_critic_without_sides_is_refused(backbones):
-    recipe = recipes.load("distilled", "smoke", [f"teacher.critic.model={backbones['bert']}"])
-    with pytest.raises(TweetspanError, match="cannot be a critic"):
+def test_an_auxiliary_teacher_without_sides_is_refused(backbones):
+    recipe = recipes.load(
+        "fast-from-ensemble", "smoke", [f"teacher.auxiliary.model={backbones['bert']}"]
+    )
+    with pytest.raises(TweetspanError, match="cannot be an auxiliary"):
         RunConfig(recipe, TWEETS, unlabelled=UNLABELLED).check()
 
 
 def test_a_reader_that_is_kept_in_fast_answers_and_is_explained(fast, tmp_path):
     entry = fast.manifest.parts[0].model_copy(update={"kept_in": "fast"})
     (tmp_path / "model.json").write_text(
-        fast.manifest.model_copy(update={"parts": [entry]}).to_json()
+        fast.manifest.model_copy(
+            update={
+                "parts": [entry],
+                "hash": hashes.of_files([stored.first_reader(fast.folder) / stored.WEIGHTS]),
+            }
+        ).to_json()
     )
     (tmp_path / stored.SEEN).write_bytes((fast.folder / stored.SEEN).read_bytes())
     model, text = tweetspan.load(tmp_path), "my day was awful"
     assert model.predict([text]) == fast.predict([text])
-    assert attribution.explain(model, text, method="occlusion").words[-1].score > 0
+    assert explain(model, text, method="occlusion").words[-1].score > 0
 
 
 @pytest.mark.parametrize(

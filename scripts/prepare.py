@@ -1,0 +1,121 @@
+"""Write the files that the shipped models train on, from the written corpus and public data.
+
+python scripts/prepare.py DATA
+
+It adds extra.jsonl, written_heldout.jsonl and texts.csv.gz to DATA. CONTRIBUTING.md lists its files.
+"""
+
+import gzip
+import json
+import random
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+CORPUS = Path(__file__).parents[1] / "corpus"
+REPORTING = "valid.csv", "tweeteval_sentiment_val.csv", "reddit_valid.csv", "airline.csv"
+SENTIMENTS = {
+    "neg": "negative",
+    "neu": "neutral",
+    "pos": "positive",
+    "-": "negative",
+    "+": "positive",
+}
+MARK = re.compile(r"\[(?P<sign>[-+])(?P<about>\d?)(?P<main>\*?) (.+?)\]|\{(?P<target>\d) (.+?)\}")
+SENTENCE_END = re.compile(r"(?<=[.!?])\s+")
+type Row = dict[str, Any]
+
+
+def parse(line: str) -> Row:
+    """One line of the corpus. Its README has the format."""
+    sentiment, kind, marked = line.split("|", 2)
+    text, at, marks = "", 0, []
+    for mark in MARK.finditer(marked):
+        text += marked[at : mark.start()]
+        words, at = mark[4] or mark[6], mark.end()
+        marks.append((mark, [len(text), len(text) + len(words)]))
+        text += words
+    text += marked[at:]
+    targets = {mark["target"]: span for mark, span in marks if mark["target"]}
+    [main] = [text[slice(*span)] for mark, span in marks if mark["main"]] or [text]
+    opinions = [
+        {"span": span, "sentiment": SENTIMENTS[mark["sign"]], "target": targets.get(mark["about"])}
+        for mark, span in marks
+        if mark["sign"]
+    ]
+    row = {"text": text, "sentiment": SENTIMENTS[sentiment], "selected_text": main}
+    return row | {"opinions": opinions, "source": "written", "kind": kind}
+
+
+def written(part: str) -> list[list[Row]]:
+    files = sorted(CORPUS.glob(f"{part}/*.txt"))
+    return [list(map(parse, file.read_text(encoding="utf-8").splitlines())) for file in files]
+
+
+def recombined(batch: list[Row], rng: random.Random) -> Iterator[str]:
+    """New texts for the teacher to label: posts' sentences, halves and pairs of those."""
+    texts = [row["text"] for row in batch]
+    clauses = [part for text in texts for part in re.split(r"(?<=[.!?,])\s+| (?=but |and )", text)]
+    clauses = [clause for clause in clauses if len(clause.split()) > 1]
+    for text in texts:
+        yield from SENTENCE_END.split(text)
+        yield f"{text} {rng.choice(clauses)}"
+        yield f"{rng.choice(clauses)} {text}"
+        yield " ".join(rng.sample(clauses, 2))
+        yield " ".join(rng.sample(clauses, 3))
+        yield " ".join(word for word in text.lower().split() if rng.random() > 0.15)
+
+
+def json_lines(path: Path) -> list[Row]:
+    with gzip.open(path, "rt", encoding="utf-8") as file:
+        return list(map(json.loads, file))
+
+
+def key(text: str) -> str:
+    """Copies differ in their handles, links, case and spacing."""
+    return re.sub(r"@\w+|http\S+|\W", "", text.lower())
+
+
+def main(data: Path) -> None:
+    def table(name: str) -> pd.DataFrame:
+        return pd.read_csv(data / name, keep_default_na=False)
+
+    rng, batches = random.Random(0), written("train")
+    heldout = [row for batch in written("heldout") for row in batch]
+    reported = heldout + json_lines(data / "opinions_valid.jsonl.gz")
+    barred = {key(text) for name in REPORTING for text in table(name).text}
+    barred |= {key(row["text"]) for row in reported}
+
+    reviews = table("reviews.csv.gz").sample(frac=1, random_state=0)
+    reviews = reviews[~reviews.text.map(key).isin(barred)]
+    short = reviews[reviews.text.str.split().str.len() <= 55]
+    low = short[short.stars <= 2].assign(sentiment="negative")
+    high = short[short.stars == 5].head(len(low)).assign(sentiment="positive")
+    extra = [
+        *(row for batch in batches for row in batch),
+        *(row | {"source": "dmaste"} for row in json_lines(data / "opinions_train.jsonl.gz")),
+        *table("sentiment_train.csv.gz").to_dict("records"),
+        *pd.concat([low, high]).drop(columns="stars").assign(source="stars").to_dict("records"),
+    ]
+    critical = reviews[reviews.stars <= 3].text
+    texts = [
+        *table("unlabelled.csv.gz").text,
+        *reviews.text.head(30_000),
+        *(sentence for text in critical for sentence in SENTENCE_END.split(text)[:5]),
+        *(text for batch in batches for text in recombined(batch, rng)),
+    ]
+    extra = [row for row in extra if key(row["text"]) not in barred]
+    for name, rows in ("extra", extra), ("written_heldout", heldout):
+        lines = (json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
+        (data / f"{name}.jsonl").write_text("".join(lines), encoding="utf-8")
+    kept = {key(text): text for text in texts if key(text) not in barred}
+    pd.DataFrame({"text": kept.values()}).to_csv(data / "texts.csv.gz", index=False)
+    print(f"{len(extra):,} extra rows and {len(kept):,} unlabelled texts")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -1,0 +1,176 @@
+"""A stored model, loaded: the public API over the pipeline."""
+
+import os
+from collections.abc import Iterable
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import batched
+from pathlib import Path
+from threading import Lock
+from typing import Any
+
+import numpy as np
+
+from tweetspan.errors import TweetspanError, unknown
+from tweetspan.pipeline.networks import Networks
+from tweetspan.pipeline.steps import Asked, Pipeline
+from tweetspan.pipeline.trace import Trace
+from tweetspan.runtime import backends
+from tweetspan.runtime.batching import in_batches, thread_pool
+from tweetspan.spans.language import is_foreign
+from tweetspan.spans.pieces import Floats
+from tweetspan.spans.tokens import estimate
+from tweetspan.store import home, stored
+from tweetspan.store.hashes import Hashes
+from tweetspan.types import ANSWERS, Answer, Prediction, check_text, parse_sentiment
+
+_CHUNK = 1024  # texts in memory at once
+_POOLED_TOKENS = 380  # for each of the pool's tasks: within one batch of a small reader
+
+
+@dataclass(frozen=True, repr=False)
+class Model:
+    """A trained model. Threads may share one."""
+
+    folder: Path
+    device: str
+    manifest: stored.Manifest
+    stage: str  # the last one that it runs
+    pipeline: Pipeline
+    seen: Hashes  # the texts that it was trained on
+    detector: "Model | None"  # stands in if no reader has a sentiment head
+    # For networks that keep to one core. One thread then decodes while the others' networks run.
+    pool: Executor | None
+
+    def __repr__(self) -> str:
+        return f"<tweetspan model {self.name!r}>"
+
+    @property
+    def name(self) -> str:
+        return self.manifest.name
+
+    @property
+    def parts(self) -> list[stored.Entry]:
+        return self.pipeline.networks.entries
+
+    def at(self, stage: str, fold: int | None = None) -> "Model":
+        """As it stood after an earlier stage. With a fold, only the readers that left it out."""
+        pipeline = self.pipeline.at(self.manifest.stages[stage], fold)
+        return replace(self, stage=stage, pipeline=pipeline)
+
+    def cached(self) -> "Model":
+        """The same, but no network is asked twice about one thing. Not for sharing."""
+        return replace(self, pipeline=self.pipeline.cached())
+
+    def predict(
+        self,
+        texts: Iterable[str],
+        sentiments: Iterable[str | None] | None = None,
+        *,
+        answer: Answer = "words",
+        any_language: bool = False,
+    ) -> list[Prediction]:
+        """One prediction a text, in order. A sentiment that is None is detected.
+
+        A text that is not English gets that status and no span, unless `any_language` is set.
+        """
+        asked = _checked(texts, sentiments, answer)
+        found = {
+            (text, given): Prediction.not_english(text, given, answer)
+            for text, given in set(asked)
+            if not any_language and is_foreign(text)
+        }
+        distinct = [question for question in dict.fromkeys(asked) if question not in found]
+        decoding = Lock()  # two threads in small NumPy calls spend their time passing the GIL
+
+        def answers(batch: list[Asked]) -> list[Prediction]:
+            readings = self.pipeline.read(batch)
+            with decoding:
+                return [trace.prediction for trace in self.pipeline.decode(readings, answer)]
+
+        sizes = [estimate(text) for text, _ in distinct]
+        budget = _POOLED_TOKENS if self.pool else _CHUNK * 25
+        found |= zip(distinct, in_batches(distinct, sizes, budget, answers, self.pool), strict=True)
+        return [found[question] for question in asked]
+
+    def trace(self, text: str, sentiment: str | None = None, answer: Answer = "words") -> Trace:
+        """A prediction with every record that led to it, whatever the text's language."""
+        return self.pipeline.run(_checked([text], [sentiment], answer), answer)[0]
+
+    def detect(self, texts: Iterable[str]) -> Floats:
+        """(text, sentiment) probabilities, ordered as `SENTIMENTS`. A blank text is neutral."""
+        chunks = list(batched([text for text, _ in _checked(texts)], _CHUNK)) or [()]
+        return np.concatenate([self.pipeline.sentiments(chunk) for chunk in chunks])
+
+    @property
+    def finds_opinions(self) -> bool:
+        return self.pipeline.finds_opinions
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds the folder's path, and the model is loaded again, once a process."""
+        return _unpickled, (self.folder.resolve(), self.manifest.hash, self.device, self.stage)
+
+
+@lru_cache(maxsize=4)
+def _unpickled(folder: Path, weights: str, device: str, stage: str) -> Model:
+    manifest = stored.manifest(folder)
+    if manifest.hash != weights:
+        raise TweetspanError(f"The model in {folder} has changed since it was pickled.")
+    return load(folder, device, thorough=stage != manifest.usual).at(stage)
+
+
+def _checked(
+    texts: Iterable[str], sentiments: Iterable[str | None] | None = None, answer: Answer = "words"
+) -> list[Asked]:
+    if answer not in ANSWERS:
+        raise unknown("answer", answer, ANSWERS)
+    checked = _several(texts)
+    given = [None] * len(checked) if sentiments is None else _several(sentiments)
+    if len(given) != len(checked):
+        raise TweetspanError(f"There are {len(checked)} texts but {len(given)} sentiments.")
+    asked: list[Asked] = []
+    for row, (text, label) in enumerate(zip(checked, given, strict=True)):
+        try:
+            sentiment = None if _missing(label) else parse_sentiment(label)
+            asked.append(("" if _missing(text) else check_text(text), sentiment))
+        except TweetspanError as error:
+            raise TweetspanError(f"At index {row}: {error}" if checked[1:] else error) from None
+    return asked
+
+
+def _missing(value: object) -> bool:
+    """None, or one of pandas' and NumPy's missing values, which print like this."""
+    return not isinstance(value, str) and str(value) in ("None", "nan", "<NA>", "NaT")
+
+
+def _several(values: Iterable[Any]) -> list[Any]:
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        raise TweetspanError('Pass lists, as in model.predict(["a text"], ["negative"]).')
+    return list(values)
+
+
+def load(
+    model: str | os.PathLike[str] = "fast", device: str = "auto", *, thorough: bool = False
+) -> Model:
+    """A shipped model, a run or a folder, on "auto", "cpu", "cuda" or "mps".
+
+    `thorough` also runs the stages that a model keeps on demand: `fast`'s stacker and ranker.
+    """
+    folder = home.model(model)
+    manifest = stored.verified(folder)
+    stage = manifest.thorough if thorough else manifest.usual
+    recipe, tuned = manifest.recipe, manifest.stages[stage]
+    folders = {e: stored.part(folder, e) for e in manifest.parts if tuned.uses(e, recipe)}
+    detector = None if recipe.detecting() else load("fast", device)
+    pipeline = Pipeline(
+        recipe,
+        tuned,
+        Networks.load(folders, device),
+        manifest.shifted,
+        manifest.whole_neutral,
+        detector.pipeline if detector else None,
+    )
+    light = all(backends.runs_on_one_core(part, device) for part in folders.values())
+    pool = thread_pool(spare=1) if light else None
+    return Model(folder, device, manifest, stage, pipeline, stored.seen(folder), detector, pool)

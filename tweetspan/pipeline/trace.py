@@ -1,0 +1,42 @@
+"""The records that a text passes through. Each step takes one and returns the next."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from tweetspan.spans.decode import Proposal
+from tweetspan.spans.opinions import Tagged
+from tweetspan.spans.outputs import PassageOutputs, ReaderOutput
+from tweetspan.spans.pieces import Floats, Passage
+from tweetspan.types import Prediction, Sentiment, Span
+
+
+@dataclass(frozen=True, slots=True)
+class Detection:
+    """A text's passages, as read with the sentiment hidden."""
+
+    text: str
+    passages: tuple[Passage, ...]  # none for a blank text
+    outputs: tuple[Mapping[str, ReaderOutput], ...] = ()  # by passage, then reader; if it was read
+    probabilities: Floats | None = None  # (passage, sentiment)
+    tagged: tuple[Tagged, ...] = ()  # by passage, if a reader has the opinion head
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """The networks' outputs for the passages in which the span is sought."""
+
+    detection: Detection
+    sentiment: Sentiment
+    probabilities: Mapping[Sentiment, float]  # empty unless the sentiment was detected
+    detected: bool
+    passages: tuple[PassageOutputs, ...] = ()  # none for a text that is answered whole
+
+
+@dataclass(frozen=True, slots=True)
+class Trace:
+    """All that went into one prediction."""
+
+    reading: Reading
+    proposals: tuple[Proposal, ...]  # one for each candidate, unless the text is answered whole
+    missed: tuple[Span, ...]  # those that came next, if they were asked for
+    prediction: Prediction
