@@ -153,7 +153,8 @@ def make_backbone(kind, folder, width=32):
     torch.manual_seed(0)
     AutoModel.from_config(AutoConfig.for_model(kind, **sizes)).save_pretrained(folder)
     tokenizer = make_tokenizer("bpe" if kind in ("roberta", "modernbert", "bart") else "wordpiece")
-    PreTrainedTokenizerFast(tokenizer_object=tokenizer).save_pretrained(folder)
+    padding = tokenizer.id_to_token(1)
+    PreTrainedTokenizerFast(tokenizer_object=tokenizer, pad_token=padding).save_pretrained(folder)
     return folder
 
 

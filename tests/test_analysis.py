@@ -10,12 +10,11 @@ from samples import make_tweets, write_csv
 
 import tweetspan
 from tweetspan import TweetspanError, tables
-from tweetspan.analysis import corrections, faults, ranking, slices, study
-from tweetspan.analysis import heatmaps
+from tweetspan.analysis import corrections, faults, heatmaps, ranking, slices, study
 from tweetspan.analysis.study import Study
 from tweetspan.evaluation import evaluate
 from tweetspan.jobs.tasks import Evaluate
-from tweetspan.recording import record
+from tweetspan.recording import record_model
 from tweetspan.spans.shift import cuts_a_word
 from tweetspan.store import hashes, home, notes, predictions, stored
 from tweetspan.store.predictions import Predictions
@@ -148,7 +147,7 @@ def test_an_evaluation_job_keeps_its_result(home, tmp_path, thorough):
 def test_rows_that_a_model_trained_on_are_marked_and_left_out(thorough):
     knowing = replace(thorough, seen=hashes.of_texts([SAMPLE.tweets[1].text]))
     found = Study.of(
-        SAMPLE, record(knowing, [(t.text, t.sentiment) for t in SAMPLE.tweets[:4]]), "words"
+        SAMPLE, record_model(knowing, [(t.text, t.sentiment) for t in SAMPLE.tweets[:4]]), "words"
     )
     assert (found.frame.index.tolist(), found.unseen.frame.index.tolist()) == (
         [1, 2, 3, 4],

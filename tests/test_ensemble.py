@@ -76,7 +76,7 @@ def test_the_stored_model_scores_what_its_run_reported(folder, ensemble):
 
 
 def test_the_score_is_the_fitted_sum_of_named_scores(ensemble):
-    decoder = ensemble.tuned.decoder
+    decoder = ensemble.pipeline.tuned.decoder
     assert decoder.scores != ensemble.manifest.recipe.decoder.scores
     assert sum(decoder.sources.values()) == pytest.approx(1, abs=1e-3)
     for c in ensemble.predict(["the shop was lovely!!"], ["positive"])[0].candidates:

@@ -20,6 +20,7 @@ _SECTIONS: dict[str, type[Section]] = {
     "decoder": Decoder,
 }
 _OPTIONAL = {"stackers", "rerankers", "teacher"}
+_WHOLE_TABLES = ("sources", "scores", "repeats")  # each is one value, which is replaced whole
 _PER_MEMBER = ("reader", "fit", "seeds")
 
 Flat = dict[str, Any]  # dotted key to value
@@ -58,7 +59,7 @@ def to_toml(recipe: Recipe) -> str:
 
     def value(item: Any) -> str:
         if isinstance(item, dict):
-            return f"{{ {', '.join(f'{key} = {weight}' for key, weight in item.items())} }}"
+            return f"{{ {', '.join(f'{value(key)} = {weight}' for key, weight in item.items())} }}"
         return json.dumps(item, ensure_ascii=False)
 
     tables: dict[str, str] = {}  # in the recipe's order, which stackers' inputs follow
@@ -164,8 +165,8 @@ def _validate(values: Flat) -> Recipe:
 def _flatten(tree: Mapping[str, Any], prefix: str = "") -> Flat:
     flat: Flat = {}
     for key, value in tree.items():
-        if isinstance(value, dict) and prefix.split(".")[-2:-1] != ["decoder"]:
+        if isinstance(value, dict) and key not in _WHOLE_TABLES:
             flat |= _flatten(value, f"{prefix}{key}.")
-        else:  # the decoder's tables of weights are single values
+        else:
             flat[prefix + key] = value
     return flat

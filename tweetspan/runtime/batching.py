@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 from tweetspan.spans.pieces import Ints
 
+_MOST_TOKENS = 12_288  # in a training batch: one of the longest texts is split, to bound memory
+
 
 def pad(rows: Sequence[Any], dtype: type = np.int64) -> NDArray[Any]:
     """Sequences of unequal length as one array, with zeros after each."""
@@ -63,5 +65,9 @@ def _within(lengths: Sequence[int], budget: int) -> Iterator[list[int]]:
 def buckets(lengths: Sequence[int], size: int, rng: np.random.Generator) -> list[Ints]:
     """One epoch's batches of indexes. Jitter on the lengths mixes them afresh each epoch."""
     order = np.argsort(np.asarray(lengths) + rng.uniform(0, 3, len(lengths)))
-    batches = np.split(order, range(size, len(order), size))
+    batches = [
+        part
+        for batch in np.split(order, range(size, len(order), size))
+        for part in np.array_split(batch, 1 + len(batch) * lengths[batch[-1]] // _MOST_TOKENS)
+    ]
     return [batches[index] for index in rng.permutation(len(batches))]

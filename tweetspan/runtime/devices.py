@@ -20,6 +20,8 @@ def choose(name: str) -> torch.device:
         raise TweetspanError(
             f"PyTorch finds no {name} device on this machine. Use the device 'cpu'."
         )
+    if name == "cuda":  # cuDNN's attention builds a plan for each new shape, and few come twice
+        torch.backends.cuda.enable_cudnn_sdp(False)
     return torch.device(name)
 
 
