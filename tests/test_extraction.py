@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tweetspan import tables
+from tweetspan import TweetspanError, tables
 from tweetspan.insights import extraction, groups, phrases
 from tweetspan.insights.extraction import Spans
 from tweetspan.tables import exports
@@ -59,7 +59,7 @@ def test_every_row_comes_out_in_order_with_its_cells_and_a_status(run, file, kin
     assert table.cells(4)[1] == table.cells(4)[7] and "wonderful" in table.cells(4)[7]
 
 
-def test_csv_guards_formulas_but_not_numbers_and_offsets_ignore_the_guard(run, file):
+def test_csv_guards_formulas_but_not_numbers_and_offsets_count_the_guard(run, file):
     run("extract", file, "--out", out := file.with_name("out.csv"))
     header, first, second, *_ = csv.reader(io.StringIO(out.read_text("utf-8-sig")))
     assert (header[3], first[1], first[3], second[3]) == (
@@ -68,7 +68,27 @@ def test_csv_guards_formulas_but_not_numbers_and_offsets_ignore_the_guard(run, f
         "-5",
         "'+cmd",
     )
-    assert ROWS[0][1][int(first[5]) : int(first[6])] == first[4].removeprefix("'")
+    assert first[1][int(first[5]) : int(first[6])] == first[4]
+
+
+@pytest.mark.parametrize("kind", exports.WRITERS)
+@pytest.mark.parametrize(
+    ("text", "start", "end"),
+    [("@acme so bad", 6, 12), ("=) lovely", 0, 2), ("-5 is cold", 0, 2), ("so bad", 0, 2)],
+)
+def test_offsets_are_true_of_the_file_as_written(kind, text, start, end):
+    table, spans = tables.parse(f"text\n{text}".encode(), "a.csv"), Spans.waiting(1)
+    spans.status[0], spans.start[0], spans.end[0] = 0, start, end
+    raw = exports.to_bytes(kind, extraction.header(table), extraction.rows(table, spans))
+    written, span, first, last, *_ = tables.parse(raw, f"a.{kind}").grid.rows[0]
+    assert written[int(first) : int(last)] == span and span.endswith(text[start:end])
+
+
+def test_xlsx_refuses_a_text_that_it_would_cut():
+    exports.check_fits("xlsx", ["text"], [["😀" * 16_383]])
+    for attempt in exports.check_fits, exports.to_bytes:
+        with pytest.raises(TweetspanError, match="32,767 UTF-16 units in a cell"):
+            attempt("xlsx", ["text"], [["😀" * 16_384]])
 
 
 @settings(max_examples=40)

@@ -43,7 +43,7 @@ def read(tmp_path, content):
         saved().encode("utf-8-sig"),
         saved(delimiter=";").encode("cp1252"),
         saved(delimiter="\t").encode("utf-16"),
-        saved(lineterminator="\n").replace("\n", "\r\n").encode(),
+        saved(lineterminator="\r").encode(),
         saved(
             ("Tweet ID", " Full Text ", "SENTIMENT"), [[*row[:2], row[2].upper()] for row in ROWS]
         ).encode(),
@@ -81,7 +81,7 @@ def test_one_column_is_not_split(tmp_path):
 
 @given(
     st.lists(
-        st.text(st.characters(codec="utf-8", exclude_characters="\0\r")), min_size=1, max_size=5
+        st.text(st.characters(codec="utf-8", exclude_characters="\0")), min_size=1, max_size=5
     ),
     st.sampled_from(",;\t"),
 )
@@ -105,8 +105,8 @@ def test_any_text_comes_back(tmp_path_factory, cells, separator):
         (b"a,b\n1,2\n", "column named 'text'"),
         (b'id,text\n1,fine\n2,"cut of', "line 3: a quotation mark"),
         (b"id,text\n1,well, no\n", "line 2: 3 cells under 2"),
-        (b"id,text\n1,two\nlines\n", "line 3: 1 cells under 2"),
-        (b"text,Text\na,b\n", "two columns"),
+        (b"id,text\n1,two\nlines\n2,fine\n", "line 3: 1 cells under 2"),
+        (b"text,Text\na,b\n", "has text in 'text', 'Text'"),
         (b"text,sentiment\nhi,5\n", "line 2: Unknown sentiment '5'"),
         (b"text\n" + b"a" * 25_001, "line 2: This text has 25,001"),
     ],
@@ -173,6 +173,11 @@ def test_a_workbook_of_several_tables_asks_which():
     assert tables.parse(buffer.getvalue(), "a.xlsx", Choices(sheet="June")).column("text") == [
         "June"
     ]
+
+
+def test_sentiments_are_read_however_they_are_typed():
+    table = tables.parse("text,sentiment\na,Neg.\nb,ｐｏｓｉｔｉｖｅ\nc,not neg".encode(), "a.csv")
+    assert table.labels() == ["negative", "positive", "unknown"]
 
 
 def test_stars_are_mapped_however_they_are_typed():

@@ -8,7 +8,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from tweetspan.errors import TweetspanError
 from tweetspan.pipeline import Model
 from tweetspan.spans.pieces import Ints
 from tweetspan.store import stored, weights
@@ -66,14 +65,7 @@ class Spans:
 def questions(table: Table) -> tuple[list[str], list[Label]]:
     """A column that mostly holds other labels, such as stars, must be explained first."""
     texts, labels = table.column("text"), table.labels()
-    counts = Counter(labels)
-    if counts["unknown"] == len(labels) - counts[None] > 0:
-        values = sorted(set(table.column("sentiment")) - {""})
-        raise TweetspanError(
-            f"The sentiment column of {table.name} holds {columns.listed(values)}. Say what they "
-            f"mean (--labels 0=negative,1=positive, or {' or '.join(columns.SCALES)}), or have the "
-            "sentiment detected (--detect)."
-        )
+    table.check_labels(labels)
     return texts, labels
 
 
@@ -111,7 +103,7 @@ def fill(
 def header(table: Table) -> list[str]:
     """The span columns of an earlier output give up their names, and keep their cells."""
     own = table.grid.header
-    renamed = exports.distinct([*COLUMNS, *own])[len(COLUMNS) :]
+    renamed = columns.distinct([*COLUMNS, *own])[len(COLUMNS) :]
     return [new if old in COLUMNS else old for old, new in zip(own, renamed, strict=True)] + COLUMNS
 
 
@@ -121,7 +113,8 @@ def rows(table: Table, spans: Spans) -> Iterator[list[Any]]:
     found = zip(*(field.tolist() for field in spans.fields()), strict=True)
     for row, text, answer in zip(table.grid.rows, table.column("text"), found, strict=True):
         status, start, end, sentiment, confidence, detected = answer
-        span = [text[start:end], start, end, SENTIMENTS[sentiment], confidence / 10_000]
+        ends = exports.offsets(text, start, end)
+        span = [text[start:end], *ends, SENTIMENTS[sentiment], confidence / 10_000]
         cells = [
             *row,
             *([None] * 5 if status else span),

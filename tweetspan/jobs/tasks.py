@@ -19,6 +19,7 @@ _MOST_TEXT = 5 << 20  # bytes for a lesson: about a million words
 
 class Task(Record):
     kind: ClassVar[str]
+    format: int = 2  # a file in format 1 is read as it was then, by `tables.legacy`
     device: str = "auto"
     _found_in: Job | None = None
 
@@ -37,6 +38,11 @@ class Task(Record):
             with atomic.replacing(self.job.folder / _INPUT) as scratch:
                 scratch.write_bytes(content)
         atomic.write_text(self.job.folder / TASK, self.to_json())
+
+    def _table(self, name: str, choices: Choices) -> tables.Table:
+        """The job's copy of its file, in the rows that its stored results refer to."""
+        parse = tables.parse_legacy if self.format == 1 else tables.parse
+        return parse(tables.content(self.job.folder / _INPUT), name, choices)
 
     def start(self, content: bytes | None = None) -> Job:
         self.job.start(arguments(self.job), prepare=partial(self.write, content))
@@ -72,7 +78,7 @@ class Extract(Task):
     weights: str  # the model's hash
 
     def table(self) -> tables.Table:
-        return tables.parse(tables.content(self.job.folder / _INPUT), self.name, self.choices)
+        return self._table(self.name, self.choices)
 
 
 class Evaluate(Task):
@@ -103,7 +109,7 @@ class Lesson(Task):
     def texts(self) -> list[str] | None:
         if not self.name:
             return None
-        return tables.parse(tables.content(self.job.folder / _INPUT), self.name).column("text")
+        return self._table(self.name, Choices()).column("text")
 
 
 class Transfer(Task):

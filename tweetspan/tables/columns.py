@@ -3,6 +3,7 @@
 import datetime
 import json
 import re
+import unicodedata
 from collections.abc import Collection, Sequence
 from typing import Any, Literal
 
@@ -22,9 +23,10 @@ NAMES: dict[Role, list[str]] = {
     "id": ["textid", "idstr", "id", "tweetid", "resourceid", "reviewid"],
     "sentiment": ["sentiment", "airlinesentiment", "label", "polarity"],
     "date": ["date", "createdat", "tweetcreated", "datetime", "timestamp", "created", "time"],
-    "span": ["selectedtext", "span", "spantext"],
+    "span": ["selectedtext", "span"],  # never `extract`'s span_text, which is a prediction
 }
 SURE_TEXT = NAMES["text"][:2]  # between two of the other names, the user must choose
+OTHER_TEXT = ["post", "caption", "selftext", "posttext", "commenttext"]  # failing those
 WORDS: dict[str, Sentiment] = {spelling: s for s in SENTIMENTS for spelling in (s, s[:3])}
 SCALES = {
     "stars": "1=negative,2=negative,3=neutral,4=positive,5=positive",
@@ -41,8 +43,14 @@ class Choices(BaseModel):
     model_config = ConfigDict(frozen=True)
     columns: dict[Role, str | None] = {}
     header: bool | None = None
-    sheet: str | None = None
+    sheet: str | None = None  # or a zip's file, or a JSON file's list
+    encoding: str | None = None
+    quotes: bool | None = None  # whether quotation marks enclose cells, or are part of them
     labels: dict[str, Sentiment] = {}  # by `label_key`
+
+    def names(self, role: Role) -> set[str]:
+        """Those by which a column of this role is known, in their `plain` form."""
+        return {*NAMES[role], plain(self.columns.get(role) or "")} - {""}
 
 
 def plain(name: str) -> str:
@@ -64,6 +72,11 @@ def as_text(cell: Any) -> str:
 
 def label_key(label: str) -> str:
     return _POINT_ZERO.sub("", label.strip().lower())
+
+
+def spelled(label: str) -> Sentiment | None:
+    """The sentiment that a label spells, in letters of any width and with any full stop."""
+    return WORDS.get(unicodedata.normalize("NFKC", label).strip().lower().removesuffix("."))
 
 
 def parse_labels(mapping: str) -> dict[str, Sentiment]:
@@ -102,4 +115,18 @@ def is_prose(cells: Sequence[str]) -> bool:
 
 
 def listed(names: Sequence[str]) -> str:
-    return ", ".join(f"{name!r:.30}" for name in names[:12]) + ", ..." * (len(names) > 12)
+    shown = ", ".join(f"{name!r:.40}" for name in names[:12])
+    return f"{shown}, ..." if len(names) > 12 else shown
+
+
+def distinct(header: Sequence[str]) -> list[str]:
+    """A repeated name gets a number."""
+    names: dict[str, None] = {}
+    numbers: dict[str, int] = {}
+    for name in header:
+        option = name
+        while option in names:
+            numbers[name] = numbers.get(name, 1) + 1
+            option = f"{name} ({numbers[name]})"
+        names[option] = None
+    return list(names)

@@ -9,9 +9,9 @@ from pathlib import Path
 from tweetspan import tables
 from tweetspan.errors import TweetspanError, first_line, unknown
 from tweetspan.store import home
-from tweetspan.store.atomic import replacing
 from tweetspan.store.hashes import of_bytes
-from tweetspan.tables import labelled
+from tweetspan.tables import containers, kept, labelled
+from tweetspan.tables.columns import Choices
 
 SAMPLE = home.BUNDLE / "artifacts" / "sample.csv"
 _ROUTE = "/datasets/SetFit/tweet_sentiment_extraction/resolve/main/raw_data/train_csv"
@@ -37,23 +37,26 @@ def download() -> labelled.Labelled:
         raise TweetspanError(
             f"Could not download train.csv ({first_line(error).rstrip('.')}). Get it from Kaggle "
             "instead (kaggle competitions download -c tweet-sentiment-extraction, with a login), "
-            "unzip it, and upload it in the app or run: tweetspan download data --from train.csv"
+            "and upload it in the app or run: tweetspan download data --from train.csv"
         ) from None
 
 
 def remember(content: bytes, name: str) -> labelled.Labelled:
     """Keep a copy as the competition's file. One that has no usable rows replaces nothing."""
+    for member in containers.members(content, name):  # Kaggle's zip also has the test set
+        if member.name == competition().name:
+            content, name = member.read(), member.name
     rows = labelled.of(tables.parse(content, name))
-    _store(competition(), content)
+    kept.store(competition(), content, kept.Reading(name=name))
     return rows
 
 
 def labelled_sets() -> dict[str, Path]:
     """By name: the sample, the competition's if it is here, and uploads."""
-    kept = sorted(competition().parent.glob("sets/[!.]*"))
+    uploads = sorted(competition().parent.glob("sets/[!.]*"))
     return {"sample": SAMPLE} | {
         "competition" if path == competition() else path.name: path
-        for path in (competition(), *kept)
+        for path in (competition(), *uploads)
         if path.is_file()
     }
 
@@ -64,18 +67,25 @@ def path_of(name: str) -> Path:
     return sets[name]
 
 
-def keep(content: bytes, name: str) -> str:
-    """Give a labelled file a lasting name among the sets. Its own name is not trusted."""
-    for known, path in labelled_sets().items():
-        if path.stat().st_size == len(content) and path.read_bytes() == content:
+def keep(content: bytes, name: str, choices: Choices | None = None) -> str:
+    """Give a labelled file a lasting name among the sets. Its own name is not trusted.
+
+    A file that gives other rows with other choices is another set, so stored results stay true.
+    """
+    copies = {
+        known: path
+        for known, path in labelled_sets().items()
+        if path.stat().st_size == len(content) and path.read_bytes() == content
+    }
+    if copies and choices is None:
+        return next(iter(copies))
+    table = tables.parse(content, name, choices, tables.MAX_UPLOAD)
+    tweets = labelled.of(table).tweets
+    for known, path in copies.items():
+        if labelled.read(path).tweets == tweets:
             return known
-    labelled.of(tables.parse(content, name, limit=tables.MAX_UPLOAD))
-    stem = re.sub(r"[^A-Za-z0-9]+", "-", name.partition(".")[0]).strip("-")[:40] or "set"
-    _store(path := competition().parent / "sets" / f"{stem}-{of_bytes(content)[:8]}", content)
+    stem = re.sub(r"[^A-Za-z0-9]+", "-", containers.stem(name)).strip("-")[:40] or "set"
+    code = of_bytes(content + table.choices.model_dump_json().encode())
+    path = competition().parent / "sets" / f"{stem}-{code[:8]}"
+    kept.store(path, content, kept.Reading(name=name, choices=table.choices))
     return path.name
-
-
-def _store(path: Path, content: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as scratch:
-        scratch.write_bytes(content)

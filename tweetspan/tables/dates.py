@@ -8,7 +8,7 @@ import numpy as np
 from dateutil import parser
 from numpy.typing import NDArray
 
-from tweetspan.errors import TweetspanError
+from tweetspan.errors import Unclear
 
 Days = NDArray[np.datetime64]
 
@@ -22,7 +22,7 @@ _EXCEL = datetime.date(1899, 12, 30)
 _NO_YEAR = datetime.datetime(4, 1, 1)
 
 
-class AmbiguousDates(TweetspanError):
+class AmbiguousDates(Unclear):
     pass
 
 
@@ -37,8 +37,7 @@ def days(cells: Sequence[str], day_first: bool | None = None) -> Days:
         unclear = next((m[0] for m in swappable if int(m[1]) != int(m[3])), None)
         if unclear and len(orders) != 1:
             raise AmbiguousDates(
-                f"The date {unclear} could have its day or its month first. "
-                "Say which (--day-first or --month-first)."
+                f"The date {unclear} could have its day or its month first.", "dates"
             )
         day_first = True in orders
     meaning = {

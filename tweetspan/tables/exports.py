@@ -1,26 +1,46 @@
 """Write a table as CSV, xlsx, Parquet or JSON Lines. In none can a cell run as a formula."""
 
+import codecs
 import csv
 import datetime
 import io
 import json
 import math
 import re
+import tempfile
+import traceback
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
 from tweetspan.errors import TweetspanError, unknown
 from tweetspan.store.atomic import replacing
-from tweetspan.tables.columns import as_text
+from tweetspan.tables.columns import as_text, distinct
 
 Rows = Iterable[Sequence[Any]]
 
 _FORMULA = re.compile(r"[\t\r\n]|\s*[-=+@＝＋－＠]")
 _NUMBER = re.compile(r"[-+]?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?")
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
-_SHEET = 1_048_575, 16_384, 32_767  # Excel's rows under a header, columns, and characters a cell
+_SHEET = {"rows": 1_048_575, "columns": 16_384, "UTF-16 units in a cell": 32_767}
+_XLSX = {"constant_memory": True, "use_zip64": True, "default_date_format": "yyyy-mm-dd hh:mm:ss"}
+
+
+class Offset(int):
+    """A place in another cell's text. In a CSV, that cell's guard may move it."""
+
+    in_csv: int
+
+
+def offsets(text: str, start: int, end: int) -> tuple[Offset, Offset]:
+    """Cells for a span's ends, which hold for the text as each format writes it."""
+    first, last = Offset(start), Offset(end)
+    shift = int(_is_guarded(text))
+    shares_guard = start == 0 and _is_guarded(text[:end])
+    first.in_csv, last.in_csv = 0 if shares_guard else start + shift, end + shift
+    return first, last
 
 
 def storable(text: str) -> str:
@@ -28,11 +48,14 @@ def storable(text: str) -> str:
     return text if text.isascii() else _HALF_CHARACTER.sub("\ufffd", text)
 
 
-def check(out: Path, source: Path) -> None:
+def check(out: Path, *sources: Path) -> None:
     if out.is_dir() or not out.parent.is_dir():
         raise TweetspanError(f"{out} must name a file in a folder that exists.")
-    if out.exists() and out.samefile(source):
-        raise TweetspanError(f"{out} is the input file. Choose another name for the output.")
+    for source in filter(Path.exists, sources):
+        if out.exists() and out.samefile(source):
+            raise TweetspanError(f"{out} is the input file. Choose another name for the output.")
+        if out.parent.samefile(source):
+            raise TweetspanError(f"{out} would become part of the input. Choose another folder.")
 
 
 def format_of(out: Path) -> str:
@@ -44,19 +67,30 @@ def format_of(out: Path) -> str:
 def check_fits(kind: str, header: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
     if kind != "xlsx":
         return
-    longest = max(len(as_text(cell)) for row in rows for cell in row)
-    sizes = len(rows), len(header), longest
-    names = "rows", "columns", "characters in a cell"
-    for size, most, name in zip(sizes, _SHEET, names, strict=True):
-        if size > most:
-            raise TweetspanError(
-                f"xlsx holds {most:,} {name}, and this table has {size:,}. Use CSV or Parquet."
-            )
+    _check_sheet("rows", len(rows))
+    _check_sheet("columns", len(header))
+    cells = chain(header, chain.from_iterable(rows))
+    _check_sheet("UTF-16 units in a cell", max(_utf16_length(as_text(cell)) for cell in cells))
+
+
+def _check_sheet(what: str, size: int) -> None:
+    if size > _SHEET[what]:
+        raise TweetspanError(
+            f"xlsx holds {_SHEET[what]:,} {what}, and this table has {size:,}. Use CSV or Parquet."
+        )
+
+
+def _utf16_length(text: str) -> int:
+    """As Excel counts: most emoji are two."""
+    return len(text) if text.isascii() else len(text.encode("utf-16-le", "surrogatepass")) // 2
 
 
 def write(out: Path, header: Sequence[str], rows: Rows) -> None:
-    with replacing(out) as scratch, scratch.open("wb") as file:
-        WRITERS[format_of(out)](file, header, rows)
+    try:
+        with replacing(out) as scratch, scratch.open("wb") as file:
+            WRITERS[format_of(out)](file, header, rows)
+    except OSError as error:
+        raise TweetspanError(f"Could not write {out}: {error.strerror or error}.") from None
 
 
 def to_bytes(kind: str, header: Sequence[str], rows: Rows) -> bytes:
@@ -64,46 +98,58 @@ def to_bytes(kind: str, header: Sequence[str], rows: Rows) -> bytes:
     return buffer.getvalue()
 
 
-def distinct(header: Sequence[str]) -> list[str]:
-    """A repeated name gets a number."""
-    names: dict[str, None] = {}
-    for name in header:
-        options = (f"{name} ({number})" if number > 1 else name for number in range(1, 20_000))
-        names[next(option for option in options if option not in names)] = None
-    return list(names)
+def _is_guarded(text: str) -> bool:
+    return bool(_FORMULA.match(text)) and not _NUMBER.fullmatch(text)
 
 
 def _csv(file: IO[bytes], header: Sequence[str], rows: Rows) -> None:
     def guarded(cell: Any) -> str:
-        text = storable(as_text(cell))
-        return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+        text = storable(as_text(cell.in_csv if isinstance(cell, Offset) else cell))
+        return f"'{text}" if _is_guarded(text) else text
 
-    text = io.TextIOWrapper(file, "utf-8-sig", newline="")  # Excel needs the mark
-    writer = csv.writer(text)
+    writer = csv.writer(codecs.getwriter("utf-8-sig")(file))  # Excel needs the mark
     writer.writerow(map(guarded, header))
     writer.writerows(map(guarded, row) for row in rows)
-    text.detach()
 
 
 def _xlsx(file: IO[bytes], header: Sequence[str], rows: Rows) -> None:
     import xlsxwriter
 
-    options = {"constant_memory": True, "default_date_format": "yyyy-mm-dd hh:mm:ss"}
-    with xlsxwriter.Workbook(file, options | {"use_zip64": True}) as book:
+    # After a failure, xlsxwriter leaves its scratch files open, and they and its zip complain
+    # when they are collected. So the zip is built in memory, and the files are closed here.
+    packed = io.BytesIO()
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        book = xlsxwriter.Workbook(packed, _XLSX | {"tmpdir": scratch})
         sheet = book.add_worksheet()
-        sheet.freeze_panes(1, 0)
-        for place, name in enumerate(header):
-            sheet.set_column(place, place, 45 if "text" in name.lower() else 16)
-            sheet.write_string(0, place, storable(name), book.add_format({"bold": True}))
-        for number, row in enumerate(rows, 1):
-            for place, cell in enumerate(row):
-                if _is_exact_in_excel(cell):
-                    sheet.write(number, place, cell)
-                elif text := storable(as_text(cell)):
-                    if text.startswith("<r>") and text.endswith("</r>"):  # else taken for markup
-                        sheet.write_rich_string(number, place, *text.partition("r"))
-                    else:
-                        sheet.write_string(number, place, text)
+        try:
+            _fill_sheet(sheet, book.add_format({"bold": True}), header, rows)
+            book.close()
+        except xlsxwriter.exceptions.FileCreateError as error:
+            cause: OSError = error.args[0]
+            traceback.clear_frames(cause.__traceback__)  # which hold the unfinished zip
+            raise cause from None
+        finally:
+            for handle in sheet.row_data_fh, sheet.fh:
+                with suppress(OSError):
+                    handle.close()
+    file.write(packed.getvalue())
+
+
+def _fill_sheet(sheet: Any, bold: Any, header: Sequence[str], rows: Rows) -> None:
+    sheet.freeze_panes(1, 0)
+    for place, name in enumerate(header):
+        sheet.set_column(place, place, 45 if "text" in name.lower() else 16)
+    for number, row in enumerate(chain([header], rows)):
+        style = [] if number else [bold]
+        for place, cell in enumerate(row):
+            if _is_exact_in_excel(cell):
+                sheet.write(number, place, cell)
+            elif text := storable(as_text(cell)):
+                _check_sheet("UTF-16 units in a cell", _utf16_length(text))
+                if text.startswith("<r>") and text.endswith("</r>"):  # else taken for markup
+                    sheet.write_rich_string(number, place, *text.partition("r"), *style)
+                else:
+                    sheet.write_string(number, place, text, *style)
 
 
 def _is_exact_in_excel(cell: Any) -> bool:

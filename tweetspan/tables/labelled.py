@@ -6,6 +6,8 @@ from pathlib import Path
 from tweetspan import tables
 from tweetspan.errors import TweetspanError
 from tweetspan.spans.shift import looks_shifted
+from tweetspan.tables.columns import Choices
+from tweetspan.tables.formats.grid import numbered
 from tweetspan.types import MAX_CHARACTERS, SENTIMENTS, Span, Tweet
 
 
@@ -18,24 +20,26 @@ class Labelled:
     shifted: bool = False  # whether the labels have the competition's shift
 
     def notes(self) -> list[str]:
-        return [
+        """What the reader skipped or changed, and the rows that were left out after that."""
+        return self.table.grid.notes + [
             f"{self.table.name}: left out {len(lines):,} row(s) with {cause} "
-            f"({self.table.grid.unit} "
-            f"{', '.join(map(str, lines[:3]))}{', ...' * (len(lines) > 3)})."
+            f"({numbered(self.table.grid.unit, lines)})."
             for cause, lines in self.skipped.items()
         ]
 
 
-def read(path: Path) -> Labelled:
-    return of(tables.read(path))
+def read(path: Path, choices: Choices | None = None) -> Labelled:
+    return of(tables.read(path, choices))
 
 
 def of(table: tables.Table) -> Labelled:
     texts, spans, _ = table.column("text"), table.column("span"), table.column("sentiment")
+    table.check_choices()
+    table.check_labels(labels := table.labels())
     ids = table.find("id") or [""] * len(table)
     labelled, met = Labelled(table, [], [], {}), set()
     for row, (row_id, text, selected, label) in enumerate(
-        zip(ids, texts, spans, table.labels(), strict=True)
+        zip(ids, texts, spans, labels, strict=True)
     ):
         span = locate(text, selected.strip())
         if not text.strip():

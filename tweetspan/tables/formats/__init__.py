@@ -1,1 +1,1 @@
-"""Each file format, as a header and rows. `files.tables` is the way in."""
+"""Each file format, as a header and rows. `tweetspan.tables` is the way in."""

@@ -1,19 +1,15 @@
-"""What all formats produce, and the search for the header in those that are only rows of cells."""
+"""What all formats produce, and the limits on it."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import chain, islice
 from typing import Any
 
 from tweetspan.errors import TweetspanError
-from tweetspan.tables import columns
-from tweetspan.tables.columns import NAMES, Choices, as_text, is_value, plain
+from tweetspan.tables.columns import distinct, listed
 from tweetspan.types import Sentiment
 
-MAX_BYTES, MAX_ROWS = 1 << 30, 2_000_000
-TOP = 50  # rows in which the header is sought
-_SENTIMENT140 = ["sentiment", "id", "date", "query", "user", "text"]
+MAX_BYTES, MAX_ROWS, MAX_COLUMNS = 1 << 30, 2_000_000, 16_384
+_SPARSEST, _SMALL = 50, 2_000_000  # cells for each one that the file has; cells that always pass
 
 
 @dataclass(slots=True)
@@ -24,94 +20,64 @@ class Grid:
     rows: list[list[Any]] = field(default_factory=list)
     lines: list[int] = field(default_factory=list)  # where each row starts in the file
     labels: dict[str, Sentiment] = field(default_factory=dict)  # those that the format implies
+    notes: list[str] = field(default_factory=list)  # what was skipped or changed
+    files: list[str] = field(default_factory=list)  # each row's, if there were several
+    encoding: str = ""
+    sheet: str | None = None  # the one that was read, among `sheets`
+    sheets: list[str] = field(default_factory=list)
 
     def add(self, line: int, row: list[Any]) -> None:
         self.rows.append(row)
         self.lines.append(line)
-        if len(self.rows) > MAX_ROWS:
-            raise too_many_rows(self.name)
+        check_rows(len(self.rows), self.name)
+
+    def note(self, message: str) -> None:
+        self.notes.append(f"{self.name}: {message}")
+
+    def note_lines(self, message: str, lines: Sequence[int]) -> None:
+        """If there are any. The message has {} where their number goes."""
+        if lines:
+            self.note(f"{message.format(f'{len(lines):,}')} ({numbered(self.unit, lines)}).")
+
+    def check_shape(self, rows: int, cells: int) -> None:
+        """Rows that each bring their own columns would fill the square of the file's size."""
+        check_columns(width := len(self.header), self.name)
+        if rows * width > max(_SMALL, _SPARSEST * cells):
+            raise TweetspanError(
+                f"{self.name} would be {rows:,} rows of {width:,} columns, nearly all blank. "
+                "Keep only the columns that you need."
+            )
+
+    def square(self, blank: Any) -> None:
+        """Give every row every column, and every named column a name of its own."""
+        self.check_shape(len(self.rows), sum(map(len, self.rows)))
+        for row in self.rows:
+            row += [blank] * (len(self.header) - len(row))
+        names = zip(self.header, distinct(self.header), strict=True)
+        header = [new if old else old for old, new in names]
+        if renamed := [new for old, new in zip(self.header, header, strict=True) if new != old]:
+            self.note(f"numbered the repeated column names: {listed(renamed)}.")
+        self.header = header
 
 
-def too_many_rows(name: str) -> TweetspanError:
-    return TweetspanError(f"{name} is over the limit of {MAX_ROWS:,} rows. Split it.")
+def numbered(unit: str, lines: Sequence[int]) -> str:
+    shown = f"{unit} {', '.join(map(str, lines[:3]))}"
+    return f"{shown}, ..." if len(lines) > 3 else shown
+
+
+def check_rows(rows: int, name: str) -> None:
+    if rows > MAX_ROWS:
+        raise TweetspanError(f"{name} is over the limit of {MAX_ROWS:,} rows. Split it.")
+
+
+def check_columns(count: int, name: str) -> None:
+    if count > MAX_COLUMNS:
+        raise TweetspanError(
+            f"{name} is over the limit of {MAX_COLUMNS:,} columns. Keep only those that you need."
+        )
 
 
 def check_size(size: int, limit: int, name: str) -> None:
     if size > limit:
         shown = f"{limit >> 30} GB" if limit >= 1 << 30 else f"{limit >> 20} MB"
         raise TweetspanError(f"{name} is over the limit of {shown}, unpacked. Split it.")
-
-
-def named_header(top: Sequence[Sequence[str]], choices: Choices) -> tuple[int, int] | None:
-    """How many roles the best row names, and its place. It must name the text."""
-    known = NAMES | {role: [plain(name)] for role, name in choices.columns.items() if name}
-    found = []
-    for index, record in enumerate(top):
-        cells = set(map(plain, record))
-        roles = [role for role, names in known.items() if cells.intersection(names)]
-        # Lower down, a row of data may happen to hold a word such as "review".
-        titles = index == 0 or not (any(map(is_value, record)) or len(record) == len(top[0]) == 1)
-        if "text" in roles and titles and not (index and columns.is_prose(record)):
-            found.append((len(roles), -index))
-    return (max(found)[0], -max(found)[1]) if found else None
-
-
-def arrange(
-    records: Iterable[tuple[int, list[Any]]], name: str, unit: str, choices: Choices
-) -> Grid:
-    """Rows of cells, perhaps under title rows, perhaps with no header."""
-    rest = iter(records)
-    top = list(islice(rest, TOP))
-    texts = [[as_text(cell) for cell in record] for _, record in top]
-    filled = [sum(bool(cell.strip()) for cell in record) for record in texts]
-    if not any(filled):
-        raise TweetspanError(f"{name} is empty.")
-
-    named = None if choices.header is False else named_header(texts, choices)
-    usual = max(Counter(filter(None, filled)).items(), key=lambda item: item[::-1])[0]
-    start = named[1] if named else next(i for i, count in enumerate(filled) if count >= usual)
-    first, grid = texts[start], Grid(name, [], unit)
-    if named or choices.header or (choices.header is None and _has_header(texts[start:], name)):
-        grid.header = [cell.strip() for cell in first]
-        start += 1
-    elif len(first) == 6 and first[0] in ("0", "2", "4") and ":" in first[2]:
-        grid.header, grid.labels = [*_SENTIMENT140], columns.parse_labels("sentiment140")
-    else:  # nothing says that a short first row is a title, so it is kept
-        grid.header, start = [f"column {number}" for number in range(1, len(first) + 1)], 0
-
-    width = len(grid.header)
-    needed = max((i for i, h in enumerate(grid.header) if plain(h) in NAMES["text"]), default=0)
-    for line, record in chain(top[start:], rest):
-        if not any(as_text(cell).strip() for cell in record) and not len(record) == width == 1:
-            continue
-        if len(record) != width:  # spreadsheets add empty cells at the end of a row, or drop them
-            spare = any(as_text(cell).strip() for cell in record[width:])
-            if unit == "line" and (spare or len(record) <= needed):
-                raise TweetspanError(
-                    f"{name}, line {line}: {len(record)} cells under {width} column names. Put "
-                    "quotation marks around any text that holds the separator or a line break, "
-                    "and check that the file is not cut off."
-                )
-            if spare:
-                grid.header += [""] * (len(record) - width)
-                width = len(record)
-            record = record[:width]
-        grid.add(line, record)
-    for row in grid.rows:
-        row += [""] * (width - len(row))
-    return grid
-
-
-def _has_header(rows: Sequence[Sequence[str]], name: str) -> bool:
-    """For unknown column names: whether a column of numbers has a word on top."""
-    first, *body = rows
-    for index, cell in enumerate(first):
-        below = [row[index] for row in body if index < len(row) and row[index].strip()]
-        if cell.strip() and all(map(is_value, below)) and (below or is_value(cell)):
-            return not is_value(cell)
-    if max(len(cell.split()) for cell in first) <= min(len(first), 3):
-        return True
-    raise TweetspanError(
-        f"It is unclear whether the first row of {name} holds column names: "
-        f"{columns.listed(first)}. Say so with --header or --no-header, or add the name 'text'."
-    )
