@@ -9,7 +9,7 @@ import typer
 import tweetspan
 from tweetspan.cli import app, explaining, files, lm, predicting, runs, training
 from tweetspan.cli.output import note
-from tweetspan.errors import TweetspanError
+from tweetspan.errors import OUT_OF_MEMORY, TweetspanError
 
 commands = typer.Typer(
     add_completion=False,
@@ -51,5 +51,8 @@ def main() -> None:
     try:
         commands(prog_name="tweetspan")
     except (TweetspanError, OSError) as error:
-        note(f"Error: {error}")
-        sys.exit(1)
+        message = str(error)
+    except MemoryError:  # reported below, once the traceback has let go of what was read
+        message = OUT_OF_MEMORY
+    note(f"Error: {message}")
+    sys.exit(1)

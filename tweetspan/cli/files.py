@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from tweetspan.cli import reading
 from tweetspan.cli.output import DeviceOption, JsonOption, ModelOption, counting, inert, note
-from tweetspan.errors import unknown
+from tweetspan.cli.reading import Column, Detect, Encoding, Files, Header, Labels, Quotes, Sheet
+from tweetspan.errors import advising, unknown
 from tweetspan.types import SENTIMENTS, Sentiment, parse_sentiment
 
 if TYPE_CHECKING:
@@ -16,21 +18,10 @@ if TYPE_CHECKING:
     from tweetspan.insights.phrases import Mask, PhraseIndex, Sorting
     from tweetspan.tables import Table
 
-File = Annotated[Path, typer.Argument(help="CSV, TSV, xlsx, JSON, Parquet or lines; or gzipped.")]
-Column = Annotated[str | None, typer.Option(help="Default: found by its name or content.")]
-Labels = Annotated[
-    str | None,
-    typer.Option(
-        help="What labels mean: stars, sentiment140, sign, or as in 0=negative,1=positive."
-    ),
-]
-Detect = Annotated[bool, typer.Option("--detect", help="Ignore the file's own sentiment.")]
-Header = Annotated[bool | None, typer.Option(help="Whether the first row holds column names.")]
-Sheet = Annotated[str | None, typer.Option(help="Of an xlsx with several.")]
 
-
+@advising(reading.UNLABELLED)
 def extract(
-    file: File,
+    files: Files,
     out: Annotated[Path, typer.Option(help="A .csv, .xlsx, .parquet or .jsonl file to write.")],
     text_column: Column = None,
     sentiment_column: Column = None,
@@ -39,25 +30,30 @@ def extract(
     detect: Detect = False,
     header: Header = None,
     sheet: Sheet = None,
+    encoding: Encoding = None,
+    quotes: Quotes = None,
     model: ModelOption = "fast",
     device: DeviceOption = "auto",
 ) -> None:
     """Write a file out again, with each row's span, sentiment, confidence and status."""
+    from tweetspan import tables
     from tweetspan.insights import extraction
     from tweetspan.tables import exports
 
     kind = exports.format_of(out)
-    roles = {"text": text_column, "sentiment": "" if detect else sentiment_column, "id": id_column}
-    table = _read(file, roles, labels, header, sheet)
-    exports.check(out, file)
+    exports.check(out, *files)
+    names = {"text": text_column, "sentiment": sentiment_column, "id": id_column}
+    choices = reading.choices(header, sheet, encoding, quotes, labels, detect, **names)
+    table = tables.read(files, choices)
     exports.check_fits(kind, extraction.header(table), table.grid.rows)
     spans = _spans(table, model, device)
     exports.write(out, extraction.header(table), extraction.rows(table, spans))
     note(f"Wrote {len(table):,} rows to {out}.")
 
 
+@advising(reading.UNLABELLED)
 def phrases(
-    file: File,
+    files: Files,
     sentiment: Annotated[str | None, typer.Option(help="Default: negative and positive.")] = None,
     by: Annotated[
         str | None, typer.Option(help="A column to split by. Dates split in time.")
@@ -74,19 +70,23 @@ def phrases(
     detect: Detect = False,
     header: Header = None,
     sheet: Sheet = None,
+    encoding: Encoding = None,
+    quotes: Quotes = None,
     model: ModelOption = "fast",
     device: DeviceOption = "auto",
     as_json: JsonOption = False,
 ) -> None:
     """List what a file's texts feel, in their words, and what about."""
+    from tweetspan import tables
     from tweetspan.insights import groups
     from tweetspan.insights.phrases import ORDERS, PhraseIndex
 
     if order not in ORDERS:
         raise unknown("order", order, ORDERS)
     wanted = [parse_sentiment(sentiment)] if sentiment else [SENTIMENTS[0], SENTIMENTS[2]]
-    roles = {"text": text_column, "sentiment": "" if detect else sentiment_column}
-    table = _read(file, roles | {"date": date_column}, labels, header, sheet)
+    names = {"text": text_column, "sentiment": sentiment_column, "date": date_column}
+    choices = reading.choices(header, sheet, encoding, quotes, labels, detect, **names)
+    table = tables.read(files, choices)
     split = groups.by_column(table, table.index(by), day_first) if by else None
     corpus = PhraseIndex.of(table.column("text"), _spans(table, model, device))
 
@@ -127,28 +127,12 @@ def _summary(
     }
 
 
-def _read(
-    file: Path,
-    roles: dict[Any, str | None],
-    labels: str | None,
-    header: bool | None,
-    sheet: str | None,
-) -> "Table":
-    from tweetspan import tables
-    from tweetspan.tables import columns
-
-    mapping = columns.parse_labels(labels) if labels else {}
-    return tables.read(
-        file, columns.Choices(columns=roles, header=header, sheet=sheet, labels=mapping)
-    )
-
-
 def _spans(table: "Table", model: str, device: str) -> "Spans":
     from tweetspan import pipeline
     from tweetspan.insights import extraction
 
     texts, labels = extraction.questions(table)
-    note(table.roles(("text", "id", "sentiment", "date")))
+    reading.show(table, ("text", "id", "sentiment", "date"))
     if None in labels:
         note(f"Detecting the sentiment of {labels.count(None):,} row(s) that have none.")
     loaded = pipeline.load(model, device)

@@ -82,7 +82,7 @@ class Bars:
             self.live.update(self._tasks[stage], completed=step.done)
         elif (tenths := step.done * 10 // step.total) != self._tenths.get(stage, 0):
             self._tenths[stage] = tenths
-            loss = f", loss {sum(step.losses.values()):.3f}" * bool(step.losses)
+            loss = f", loss {sum(step.losses.values()):.3f}" if step.losses else ""
             note(f"{stage}: {step.done:,} of {step.total:,}{loss}")
 
 

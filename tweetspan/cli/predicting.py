@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, cast
 import typer
 
 import tweetspan
+from tweetspan.cli import reading
 from tweetspan.cli.output import (
     AnswerOption,
     DeviceOption,
@@ -21,6 +22,8 @@ from tweetspan.cli.output import (
     note,
     read_text,
 )
+from tweetspan.cli.reading import Column, Detect, Encoding, Files, Header, Labels, Quotes, Sheet
+from tweetspan.errors import advising
 from tweetspan.types import NOT_ENGLISH, SENTIMENTS, Answer
 
 if TYPE_CHECKING:
@@ -60,11 +63,19 @@ def predict(
             print(f"{'' if index else 'or else':<12}{inert(candidate.selected_text)}")
 
 
+@advising(reading.UNLABELLED)
 def submit(
-    file: Annotated[
-        Path, typer.Argument(help="A table with textID, text and, if known, sentiment.")
-    ],
+    files: Files,
     out: Annotated[Path, typer.Option(help="The CSV to write.")],
+    text_column: Column = None,
+    sentiment_column: Column = None,
+    id_column: Column = None,
+    labels: Labels = None,
+    detect: Detect = False,
+    header: Header = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+    quotes: Quotes = None,
     model: ModelOption = "fast",
     device: DeviceOption = "auto",
     thorough: ThoroughOption = False,
@@ -73,9 +84,12 @@ def submit(
     from tweetspan import tables
     from tweetspan.tables import exports, submissions
 
-    table = tables.read(file)
+    exports.check(out, *files)
+    names = {"text": text_column, "sentiment": sentiment_column, "id": id_column}
+    choices = reading.choices(header, sheet, encoding, quotes, labels, detect, **names)
+    table = tables.read(files, choices)
     ids, asked = submissions.ids(table), table.questions()
-    exports.check(out, file)
+    reading.show(table, ("text", "id", "sentiment"))
     loaded, spans = tweetspan.load(model, device, thorough=thorough), []
     if unlabelled := sum(sentiment is None and bool(text.strip()) for text, sentiment in asked):
         note(f"Detecting the sentiment of {unlabelled:,} row(s) that have none.")
@@ -89,21 +103,32 @@ def submit(
     note(f"Wrote {len(ids):,} rows to {out}.")
 
 
+@advising(reading.LABELLED)
 def evaluate(
-    file: Annotated[Path, typer.Argument(help="A table with text, selected_text and sentiment.")],
+    files: Files,
+    text_column: Column = None,
+    span_column: Column = None,
+    sentiment_column: Column = None,
+    id_column: Column = None,
+    labels: Labels = None,
+    header: Header = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+    quotes: Quotes = None,
     model: ModelOption = "fast",
     device: DeviceOption = "auto",
     thorough: ThoroughOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Score a model on labelled tweets. Rows that it trained on stay out of the headline."""
-    from tweetspan import evaluation
+    from tweetspan import evaluation, tables
     from tweetspan.tables import labelled
 
-    rows = labelled.read(file)
+    names = {"text": text_column, "span": span_column, "sentiment": sentiment_column}
+    choices = reading.choices(header, sheet, encoding, quotes, labels, False, id=id_column, **names)
+    rows = labelled.of(tables.read(files, choices))
+    reading.show(rows.table, ("text", "span", "sentiment", "id"), rows.notes())
     loaded = tweetspan.load(model, device, thorough=thorough)
-    for message in rows.notes():
-        note(message)
     with counting(len(rows.tweets)) as advance:
         result = evaluation.evaluate(loaded, rows.tweets, advance)
     print(json.dumps(asdict(result)) if as_json else _report(result))
