@@ -7,13 +7,13 @@ from tweetspan.insights import extraction
 from tweetspan.jobs import job
 from tweetspan.jobs.tasks import Extract
 from tweetspan.store import hashes
-from tweetspan.ui import files, highlight, shell, text, widgets
+from tweetspan.ui import files, highlight, reading, shell, text, widgets
 
 PREVIEW, MANY = 6, 500  # rows
 
 
 def new_file(content: bytes, name: str, key: str) -> None:
-    if not (table := files.choose_columns(content, name, key)):
+    if not (table := reading.choose(content, name, key, reading.UNLABELLED)):
         return
     texts, labels = extraction.questions(table)
     model = shell.model()
@@ -63,8 +63,8 @@ def earlier_file(one: job.Job, task: Extract, newest: bool) -> None:
 
 with shell.page(
     "Your tweets",
-    "Bring an export as it is: CSV, Excel, JSON, an X archive's tweets.js, Parquet or plain lines. "
-    "It stays on this machine.",
+    "Bring an export as it is: CSV, Excel, JSON, Parquet, plain lines, or a zip such as an X "
+    "archive. It stays on this machine.",
 ):
     upload = st.file_uploader(
         "A file of tweets or reviews",

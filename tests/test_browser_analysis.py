@@ -121,6 +121,7 @@ def test_slices_faults_and_notes(page):
 def test_a_labelled_upload_is_evaluated_as_a_job_and_compared_with_a_submission(page, train_csv):
     page.goto("/data")
     page.locator("input[type=file]").nth(1).set_input_files(train_csv)
+    page.get_by_role("button", name="Keep these 240 labelled rows").click()
     page.get_by_role("button", name="Analyse train-").click()
     page.get_by_role("button", name="Evaluate 240 rows").click()
     expect(page.get_by_text("All: 240 rows")).to_be_visible(timeout=90_000)

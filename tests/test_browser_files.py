@@ -1,5 +1,6 @@
 """The analyst's pages and the lab, in Chromium."""
 
+import io
 from dataclasses import asdict
 from pathlib import Path
 
@@ -32,7 +33,9 @@ def test_phrases_open_on_the_sample(page):
 
 
 def test_upload_an_xlsx_click_a_phrase_and_download(page, tmp_path):
-    exports.write(path := tmp_path / "reviews.xlsx", ["id", "Review", "Stars", "date"], REVIEWS)
+    exports.write(
+        path := tmp_path / "reviews.v1.2.xlsx", ["id", "Review", "Stars", "date"], REVIEWS
+    )
     page.goto("/tweets")
     page.locator("input[type=file]").set_input_files(path)
     expect(page.get_by_role("combobox", name="Text", exact=True)).to_have_value("Review")
@@ -52,6 +55,7 @@ def test_upload_an_xlsx_click_a_phrase_and_download(page, tmp_path):
     )
     with page.expect_download() as download:
         page.get_by_role("button", name="Excel").click()
+    assert download.value.suggested_filename == "reviews.v1.2-spans.xlsx"
     download.value.save_as(out := tmp_path / "out.xlsx")
     sheet = openpyxl.load_workbook(out).active
     rows = list(sheet.iter_rows(min_row=2))
@@ -70,6 +74,46 @@ def test_a_bad_upload_gets_one_line(page):
         {"name": "a.csv", "mimeType": "text/csv", "buffer": b'text\n"cut of'}
     )
     expect(page.get_by_test_id("stAlert")).to_contain_text("the file is cut off")
+
+
+def upload(page, name, content):
+    settle(page)
+    file = {"name": name, "mimeType": "application/octet-stream", "buffer": content}
+    page.locator("input[type=file]").last.set_input_files(file)
+
+
+def test_messages_name_the_controls_that_answer_them(page):
+    page.goto("/tweets")
+    upload(page, "a.csv", "Пётр said it was awful\nwhat a lovely day\n".encode("cp1251") + b"\x81")
+    expect(page.get_by_test_id("stAlert")).to_contain_text("Choose its “Encoding”")
+    choose(page, "Encoding", "Windows-1251")
+    expect(page.get_by_test_id("stAlert")).to_contain_text("under “The first row holds”")
+    choose(page, "The first row holds", "Data")
+    expect(page.get_by_text("3 rows, read as Windows-1251")).to_be_visible()
+    expect(page.get_by_test_id("tweets")).to_contain_text("Пётр said")
+
+
+def test_a_workbook_opens_on_the_sheet_with_the_texts(page):
+    book = openpyxl.Workbook()
+    book.active.append(["About this report"])
+    sheet = book.create_sheet("Mentions")
+    for row in ["*May* $1 $2"], ["id", "text"], [1, "so lovely"]:
+        sheet.append(row)
+    book.save(buffer := io.BytesIO())
+    page.goto("/tweets")
+    upload(page, "a.xlsx", buffer.getvalue())
+    expect(page.get_by_role("combobox", name="Sheet")).to_have_value("Mentions")
+    expect(page.get_by_text("The first is '*May* $1 $2'")).to_be_visible()
+
+
+def test_a_labelled_set_is_kept_with_its_columns(page):
+    page.goto("/data")
+    upload(page, "own.csv", b"text,why,sentiment\nwhat a bad day,bad,negative\n")
+    expect(page.get_by_text("Which column holds the span?")).to_be_visible()
+    choose(page, "Span", "why")
+    page.get_by_role("button", name="Keep these 1 labelled rows").click()
+    page.get_by_role("button", name="Analyse own-").click()
+    expect(page.get_by_role("button", name="Evaluate 1 rows")).to_be_visible()
 
 
 @pytest.mark.parametrize("step", ["Tensors", "Ladder", "Experiments", "Inside", "Transfer"])

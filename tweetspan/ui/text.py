@@ -2,18 +2,25 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import streamlit as st
 
-from tweetspan.errors import TweetspanError
+from tweetspan.errors import OUT_OF_MEMORY, TweetspanError
+from tweetspan.tables.exports import storable
 
 
 def plain(text: str) -> str:
     """Text that Markdown leaves as it is."""
     return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", text)
+
+
+def notes(lines: Iterable[str]) -> None:
+    """What a reader skipped or changed."""
+    if shown := [plain(storable(line)) for line in lines]:
+        st.caption("  \n".join(shown))
 
 
 def path(typed: str) -> Path:
@@ -27,4 +34,6 @@ def errors() -> Iterator[None]:
     try:
         yield
     except (TweetspanError, OSError) as error:
-        st.error(plain(str(error)))
+        st.error(plain(storable(str(error))))
+    except MemoryError:
+        st.error(OUT_OF_MEMORY)
