@@ -34,7 +34,7 @@ _PIECE = regex.compile(
         | (?:<|&lt;)/?3+(?!\d) | [:;=]['’`]?-?(?:[()/|\]]|[DPpOoS](?!\w))  # emoticon
         | &(?:amp|lt|gt|quot|apos|nbsp|\#\d{{2,6}});     # HTML entity, as X's exports have
         | \#?{_LETTERS}(?:(?:[-{_APOSTROPHES}]|(?<=\d)[.,:](?=\d)){_LETTERS})*  # word
-        | \p{{Regional_Indicator}}{{2}}                    # flag: \X would recount all before it
+        | \p{{Regional_Indicator}}{{2}}(?!{_MARK})         # flag: \X would recount all before it
         | (?=\S)\X                                       # emoji or punctuation mark
       ){_MARK}*
     """,
