@@ -85,6 +85,11 @@ def test_nested_fields_are_dotted_columns():
     assert parse(feed, columns={"text": "parent.record.text"}).column("text") == [B]
 
 
+def test_choosing_the_column_that_was_found_gives_the_same_rows():
+    wrapper = {"message": "success", "items": [{"message": A}, {"message": B}]}
+    assert parse(wrapper, columns={"text": "message"}).column("text") == [A, B]
+
+
 def test_several_lists_are_asked_about():
     both = {"posts": [{"text": A}], "comments": [{"text": B}]}
     with pytest.raises(TweetspanError, match="several lists of records: 'posts', 'comments'"):

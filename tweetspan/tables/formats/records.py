@@ -90,7 +90,7 @@ def _records(items: list[Any], grid: Grid, choices: Choices) -> list[Any]:
     while items and all(isinstance(item, dict) for item in items):
         if any(map(x.is_page, items)):
             return x.from_pages(items)
-        if any(map(platforms.is_post, items[:_SAMPLE])):
+        if any(x.is_tweet(item) or platforms.is_post(item) for item in items[:_SAMPLE]):
             break
         if len(items) == 1 and (rows := _from_columns(items[0], grid, choices)) is not None:
             return rows
@@ -125,7 +125,10 @@ def _wrapped_list(
     own = _texts(sample, choices)
     if len(items) == 1 and not own:
         holding = holding or [key for key, found in lists.items() if any(map(_is_nested, found))]
-    if not holding or _are_posts(sample, own, choices):
+    if not holding:
+        return None
+    if _are_posts(sample, own, choices):
+        grid.note(f"each record has its own text, so the lists in {listed(holding)} are not rows.")
         return None
     if len(holding) > 1:
         cause = f"{grid.name} holds several lists of records: {listed(holding)}."
@@ -157,8 +160,7 @@ def _holds_text(items: list[Any], key: str, choices: Choices) -> bool:
 
 def _are_posts(sample: list[dict[str, Any]], own: dict[str, list[str]], choices: Choices) -> bool:
     """A post has a text of its own. A wrapper may have a message, but the same on every page."""
-    sure = {*columns.SURE_TEXT, plain(choices.columns.get("text") or "")} - {""}
-    if any(plain(key.rpartition(".")[2]) in sure or plain(key) in sure for key in own):
+    if any(plain(key.rpartition(".")[2]) in columns.SURE_TEXT for key in own):
         return True
     if len(sample) > 1:
         named = [texts for key, texts in own.items() if _names_text(key, choices)]

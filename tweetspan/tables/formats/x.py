@@ -25,7 +25,7 @@ def is_page(item: Post) -> bool:
     if not item.keys() <= _PAGE:
         return False
     marked = any(_at(item, path) is not None for path in _PAGE_MARKS)
-    return marked or any(map(_is_tweet, _objects(item.get("data"))))
+    return marked or any(map(is_tweet, _objects(item.get("data"))))
 
 
 def from_pages(pages: list[Post]) -> list[Post]:
@@ -51,7 +51,7 @@ def posts(records: Numbered, grid: Grid) -> Numbered:
     """If they are X's, the posts among them, with the text under one name. Otherwise all."""
     opened = [(number, _opened(record)) for number, record in records]
     notes = [_at(record, "noteTweet.core.text") for _, record in records]
-    if not any(_is_tweet(record) for _, record in opened):
+    if not any(is_tweet(record) for _, record in opened):
         if notes and all(notes):
             return [(number, record["noteTweet"]) for number, record in records]
         return records
@@ -135,11 +135,11 @@ def _opened(record: Post) -> Post:
     """An archive wraps each post in an object with one key."""
     inner = record.get("tweet") or record.get("like")
     if len(record) == 1 and isinstance(inner, dict):
-        return inner if _is_tweet(inner) or "full_text" in inner else record
+        return inner if is_tweet(inner) or "full_text" in inner else record
     return record
 
 
-def _is_tweet(record: Post) -> bool:
+def is_tweet(record: Post) -> bool:
     marked = isinstance(record, _FromPage) or not _MARKS.isdisjoint(record)
     return marked and _text(record) is not None
 
