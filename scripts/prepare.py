@@ -2,7 +2,7 @@
 
 python scripts/prepare.py DATA
 
-It adds extra.jsonl, written_heldout.jsonl and texts.csv.gz to DATA. CONTRIBUTING.md lists its files.
+It adds extra.jsonl, written_heldout.jsonl and texts.csv.gz to DATA. CONTRIBUTING.md has the rest.
 """
 
 import gzip

@@ -6,8 +6,10 @@ from typing import Annotated
 
 import typer
 
+from tweetspan.cli import reading
 from tweetspan.cli.output import Bars, DeviceOption, note
-from tweetspan.errors import TweetspanError
+from tweetspan.cli.reading import Column, Encoding, Header, Labels, Quotes, Sheet
+from tweetspan.errors import TweetspanError, advising
 
 RecipeArgument = Annotated[
     str, typer.Argument(help="A name from `tweetspan recipes list`, or a .toml file.")
@@ -20,6 +22,7 @@ SetOption = Annotated[
 recipe_commands = typer.Typer(help="List the training recipes, or show one.", rich_markup_mode=None)
 
 
+@advising(reading.LABELLED)
 def train(
     recipe: RecipeArgument,
     size: SizeOption = "cpu",
@@ -41,6 +44,14 @@ def train(
         typer.Option(help="More rows, with sentiments, spans or opinions. May be repeated."),
     ] = None,
     name: Annotated[str | None, typer.Option(help="What to call the run and its model.")] = None,
+    text_column: Column = None,
+    span_column: Column = None,
+    sentiment_column: Column = None,
+    labels: Labels = None,
+    header: Header = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+    quotes: Quotes = None,
     overrides: SetOption = None,
     device: DeviceOption = "auto",
     workers: Annotated[
@@ -66,8 +77,12 @@ def train(
                 "Name the data with --data, or get the competition's: tweetspan download data"
             )
         note("Training on the built-in sample." if size == "smoke" else f"Training on {data}.")
-    config = RunConfig.read(chosen, data, valid, unlabelled, name, device, workers, extra or ())
-    for message in config.notes:
+    names = {"text": text_column, "span": span_column, "sentiment": sentiment_column}
+    choices = reading.choices(header, sheet, encoding, quotes, labels, False, **names)
+    config = RunConfig.read(
+        chosen, data, valid, unlabelled, name, device, workers, extra or (), choices
+    )
+    for message in (*config.columns, *config.notes):
         note(message)
     config.check()
 

@@ -48,6 +48,21 @@ class Choices(BaseModel):
     quotes: bool | None = None  # whether quotation marks enclose cells, or are part of them
     labels: dict[str, Sentiment] = {}  # by `label_key`
 
+    def options(self) -> list[str]:
+        """As a command takes them."""
+        values = {f"{role}-column": name for role, name in self.columns.items()}
+        values |= {"sheet": self.sheet, "encoding": self.encoding}
+        values["labels"] = ",".join(f"{key}={s}" for key, s in self.labels.items()) or None
+        flags = {"header": self.header, "quotes": self.quotes}
+        return [
+            *(f"--{name}={value}" for name, value in values.items() if value is not None),
+            *(
+                f"--{name}" if on else f"--no-{name}"
+                for name, on in flags.items()
+                if on is not None
+            ),
+        ]
+
     def names(self, role: Role) -> set[str]:
         """Those by which a column of this role is known, in their `plain` form."""
         return {*NAMES[role], plain(self.columns.get(role) or "")} - {""}

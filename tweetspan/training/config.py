@@ -17,6 +17,7 @@ from tweetspan.recipes import schema
 from tweetspan.store import atomic, backbones, claims, hashes, home, runs, stored
 from tweetspan.store.hashes import Hashes
 from tweetspan.tables import labelled, posts
+from tweetspan.tables.columns import Choices
 from tweetspan.training import costs, data
 from tweetspan.types import DEVICES, Post, Sentiment, Tweet
 
@@ -33,6 +34,7 @@ class RunConfig:
     options: Sequence[str] = ()  # those of `train` that say where the rows came from
     notes: Sequence[str] = ()  # on rows that were left out
     extra: Sequence[Post] = ()  # rows from other sources, with whichever labels they have
+    columns: Sequence[str] = ()  # what was read from which
 
     @classmethod
     def read(
@@ -45,8 +47,13 @@ class RunConfig:
         device: str = "auto",
         workers: int | None = None,
         extra: Sequence[Path] = (),
+        choices: Choices | None = None,  # for the data and the validation rows
     ) -> "RunConfig":
-        sets = [labelled.read(path) for path in (data, valid) if path]
+        sets = [
+            labelled.read(path, choices if choices != Choices() else None)
+            for path in (data, valid)
+            if path
+        ]
         others = [posts.of(tables.read(path)) for path in extra]
         paths = [("data", data), ("valid", valid), ("unlabelled", unlabelled)]
         paths += [("extra", path) for path in extra]
@@ -58,10 +65,12 @@ class RunConfig:
             name,
             device,
             workers,
-            [f"--{role}={path.resolve()}" for role, path in paths if path],
+            [f"--{role}={path.resolve()}" for role, path in paths if path]
+            + (choices.options() if choices else []),
             [note for rows in sets for note in rows.notes()]
             + [note for rows in others for note in rows.notes],
             [post for rows in others for post in rows.posts],
+            [rows.table.roles(("text", "span", "sentiment")) for rows in sets],
         )
 
     @cached_property
