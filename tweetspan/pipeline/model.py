@@ -1,7 +1,7 @@
 """A stored model, loaded: the public API over the pipeline."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -76,23 +76,23 @@ class Model:
         A text that is not English gets that status and no span, unless `any_language` is set.
         """
         asked = _checked(texts, sentiments, answer)
-        found = {
-            (text, given): Prediction.not_english(text, given, answer)
-            for text, given in set(asked)
-            if not any_language and is_foreign(text)
-        }
-        distinct = [question for question in dict.fromkeys(asked) if question not in found]
+        english = [one for one in dict.fromkeys(asked) if any_language or not is_foreign(one[0])]
+        found = dict(zip(english, self.run(english, lambda t: t.prediction, answer), strict=True))
+        return [found.get(one) or Prediction.not_english(*one, answer) for one in asked]
+
+    def run[T](
+        self, asked: Sequence[Asked], keep: Callable[[Trace], T], answer: Answer = "words"
+    ) -> list[T]:
+        """What `keep` takes from each text's trace. The traces are too large to hold for many."""
         decoding = Lock()  # two threads in small NumPy calls spend their time passing the GIL
 
-        def answers(batch: list[Asked]) -> list[Prediction]:
-            readings = self.pipeline.read(batch)
+        def batch(some: list[Asked]) -> list[T]:
+            readings = self.pipeline.read(some)
             with decoding:
-                return [trace.prediction for trace in self.pipeline.decode(readings, answer)]
+                return list(map(keep, self.pipeline.decode(readings, answer)))
 
-        sizes = [estimate(text) for text, _ in distinct]
         budget = _POOLED_TOKENS if self.pool else _CHUNK * 25
-        found |= zip(distinct, in_batches(distinct, sizes, budget, answers, self.pool), strict=True)
-        return [found[question] for question in asked]
+        return in_batches(asked, [estimate(text) for text, _ in asked], budget, batch, self.pool)
 
     def trace(self, text: str, sentiment: str | None = None, answer: Answer = "words") -> Trace:
         """A prediction with every record that led to it, whatever the text's language."""

@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+import numpy as np
+
 from tweetspan.spans.decode import Proposal
 from tweetspan.spans.opinions import Tagged
-from tweetspan.spans.outputs import PassageOutputs, ReaderOutput
+from tweetspan.spans.outputs import PassageOutputs, ReaderOutput, mean, mean_head
 from tweetspan.spans.pieces import Floats, Passage
 from tweetspan.types import Prediction, Sentiment, Span
 
@@ -19,6 +21,11 @@ class Detection:
     outputs: tuple[Mapping[str, ReaderOutput], ...] = ()  # by passage, then reader; if it was read
     probabilities: Floats | None = None  # (passage, sentiment)
     tagged: tuple[Tagged, ...] = ()  # by passage, if a reader has the opinion head
+
+    def embedding(self) -> Floats | None:
+        """Of unit length: the mean of its passages'. None if no reader has the embedding head."""
+        each = [found for one in self.outputs if (found := mean_head(one, "embedding")) is not None]
+        return mean(each) / np.linalg.norm(mean(each)) if each else None
 
 
 @dataclass(frozen=True, slots=True)
