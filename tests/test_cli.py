@@ -135,3 +135,26 @@ def test_overrides_reach_every_member_and_unpin_the_backbone():
         recipes.load("fast", "cpu", ["reader.backbone=other"]).members["main"].reader.revision
         == "main"
     )
+
+
+def test_evaluate_scores_a_file_that_has_only_sentiments(run, tmp_path):
+    (file := tmp_path / "rows.csv").write_text(
+        "text,sentiment\nthis bus is awful,negative\nthis bus is wonderful,positive\n"
+        "this lunch is lovely,negative\nthis lunch is horrible,negative\n"
+    )
+    found = json.loads(run("evaluate", file, "--json").stdout)["sentiment"]
+    assert found["confusion"]["negative"] == {"negative": 2, "neutral": 0, "positive": 1}
+    assert (found["accuracy"]["mean"], found["macro_recall"]) == pytest.approx((3 / 4, 5 / 6))
+    assert "no Jaccard" in run("evaluate", file).stdout
+
+
+def test_evaluate_scores_predictions_by_id(run, tmp_path):
+    (file := tmp_path / "rows.csv").write_text(
+        "textID,text,selected_text,sentiment\n"
+        "a,so very sad,very sad,negative\nb,so nice,nice,positive\nc,so bad,bad,negative\n"
+    )
+    (mine := tmp_path / "mine.csv").write_text("textID,selected_text\nb,NICE\na,sad\n")
+    result = run("evaluate", file, "--predictions", mine, "--json")
+    assert json.loads(result.stdout)["jaccard"] == 0.75 and "Left out 1 row" in result.stderr
+    mine.write_text("textID,selected_text\nz,sad\n")
+    assert "none of the ids" in run("evaluate", file, "--predictions", mine).stderr

@@ -5,10 +5,15 @@ import shutil
 from pathlib import Path
 
 import pytest
-from samples import make_backbone, make_tweets, train
+from samples import make_backbone, make_tweets, train, write_csv
 
 from tweetspan import TweetspanError, load
-from tweetspan.store import hashes, stored, weights
+from tweetspan.insights import extraction
+from tweetspan.jobs import job
+from tweetspan.jobs.tasks import Extract
+from tweetspan.store import hashes, notes, predictions, stored, weights
+from tweetspan.store.predictions import Predictions
+from tweetspan.types import Tweet
 
 OLD = sorted(Path(__file__).parent.glob("format*/*.json"))
 RENAMED = {"pupil": "fast-distilled", "condensed": "ensemble-distilled", "critic": "auxiliary"}
@@ -62,3 +67,31 @@ def test_a_newer_format_is_refused(tmp_path):
     (tmp_path / "model.json").write_text(json.dumps({"format": 5}))
     with pytest.raises(TweetspanError, match="newer tweetspan"):
         load(tmp_path)
+
+
+def test_a_home_folder_that_release_0_4_wrote_opens_whole(home, tmp_path, monkeypatch, run):
+    """It has a finished run, a stopped one, a file's job and a note, with keys since renamed."""
+    shutil.copytree(Path(__file__).with_name("release-0.4"), home)
+    for state in home.glob("*/*/job.json"):
+        state.write_text(state.read_text().replace("ROOT", tmp_path.as_posix()))
+    monkeypatch.chdir(tmp_path)
+    make_backbone("bert", tmp_path / "backbone")
+    write_csv(tmp_path / "train.csv", make_tweets(60))
+
+    model, answers = load("finished"), json.loads((home / "answers.json").read_bytes())
+    found = model.predict([text for text, _, _ in answers])
+    assert [[p.text, p.sentiment, p.selected_text] for p in found] == answers
+    assert model.manifest.recipe.teacher.auxiliary.model == "classifier"
+    assert len(Predictions.load(model.folder / predictions.FILE)) > 300
+    assert "fast-from-ensemble, smoke" in run("runs", "list").stdout
+    assert "Held out: Jaccard" in run("runs", "show", "finished").stdout
+
+    [(one, task)] = Extract.every().items()
+    rows = list(extraction.rows(task.table(), extraction.Spans.load(one.folder / task.SPANS)))
+    assert [row[2] for row in rows] == ["awful", None, "lovely"] and one.state().status == "done"
+    note = notes.read(Tweet("the bus was awful", "negative", (12, 17)))
+    assert (note.note, note.span) == ("too short", (8, 17))
+
+    stopped = job.named("stopped").state()
+    assert stopped.status == "interrupted" and run(*stopped.arguments).returncode == 0
+    assert load("stopped").manifest.recipe.members["main"].fit.epochs == 2

@@ -15,7 +15,7 @@ def file(tmp_path):
 
 
 def test_evaluate(run, file):
-    assert "--span-column" in run("evaluate", file, *COLUMNS).stderr
+    assert "--span-column" in run("evaluate", file, *COLUMNS, "--labels", "stars").stdout
     advice = run("evaluate", file, *COLUMNS, "--span-column", "why").stderr
     assert "--labels" in advice and "--detect" not in advice
     result = run("evaluate", file, *COLUMNS, "--span-column", "why", "--labels", "stars", "--json")
@@ -38,5 +38,5 @@ def test_a_model_is_not_scored_against_its_own_spans_unasked(run, file):
     file.write_text("text,sentiment\nwhat a bad day,negative\n")
     run("extract", file, "--out", out := file.with_name("out.csv"))
     result = run("evaluate", out)
-    assert result.returncode == 1 and "a model's own answers" in result.stderr
+    assert "no Jaccard" in result.stdout and "span from" not in result.stderr
     assert run("evaluate", out, "--span-column", "span_text").returncode == 0

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import tweetspan
-from tweetspan.cli import app, explaining, files, lm, predicting, runs, training
+from tweetspan.cli import app, evaluating, explaining, files, lm, predicting, runs, training
 from tweetspan.cli.output import note
 from tweetspan.errors import OUT_OF_MEMORY, TweetspanError
 
@@ -24,7 +24,7 @@ for command in (
     files.extract,
     files.phrases,
     predicting.submit,
-    predicting.evaluate,
+    evaluating.evaluate,
     training.train,
     runs.download,
 ):

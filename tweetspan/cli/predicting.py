@@ -1,9 +1,8 @@
-"""`tweetspan predict`, `submit` and `evaluate`."""
+"""`tweetspan predict` and `submit`."""
 
 import json
-from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, cast
+from typing import Annotated, cast
 
 import typer
 
@@ -24,10 +23,7 @@ from tweetspan.cli.output import (
 )
 from tweetspan.cli.reading import Column, Detect, Encoding, Files, Header, Labels, Quotes, Sheet
 from tweetspan.errors import advising
-from tweetspan.types import NOT_ENGLISH, SENTIMENTS, Answer
-
-if TYPE_CHECKING:
-    from tweetspan.evaluation import Evaluation
+from tweetspan.types import NOT_ENGLISH, Answer
 
 _ROWS = 1024  # between updates of the progress bar
 
@@ -41,7 +37,7 @@ def predict(
     thorough: ThoroughOption = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Find the words that carry one tweet's sentiment."""
+    """Find the words that carry one tweet's sentiment, and each opinion in it."""
     [prediction] = tweetspan.load(model, device, thorough=thorough).predict(
         [read_text(text)], [sentiment], answer=cast(Answer, answer)
     )
@@ -61,6 +57,10 @@ def predict(
         print(f"characters  {prediction.start} to {prediction.end}")
         for index, candidate in enumerate(prediction.candidates[1:]):
             print(f"{'' if index else 'or else':<12}{inert(candidate.selected_text)}")
+        for index, one in enumerate(prediction.opinions):
+            about = f", about {inert(one.target)}" if one.target else ""
+            said = f"{inert(one.text)} ({one.sentiment}, {one.confidence:.0%}){about}"
+            print(f"{'' if index else 'opinions':<12}{said}")
 
 
 @advising(reading.UNLABELLED)
@@ -101,69 +101,3 @@ def submit(
             advance(len(spans))
     submissions.write(out, ids, spans)
     note(f"Wrote {len(ids):,} rows to {out}.")
-
-
-@advising(reading.LABELLED)
-def evaluate(
-    files: Files,
-    text_column: Column = None,
-    span_column: Column = None,
-    sentiment_column: Column = None,
-    id_column: Column = None,
-    labels: Labels = None,
-    header: Header = None,
-    sheet: Sheet = None,
-    encoding: Encoding = None,
-    quotes: Quotes = None,
-    model: ModelOption = "fast",
-    device: DeviceOption = "auto",
-    thorough: ThoroughOption = False,
-    as_json: JsonOption = False,
-) -> None:
-    """Score a model on labelled tweets. Rows that it trained on stay out of the headline."""
-    from tweetspan import evaluation, tables
-    from tweetspan.tables import labelled
-
-    names = {"text": text_column, "span": span_column, "sentiment": sentiment_column}
-    choices = reading.choices(header, sheet, encoding, quotes, labels, False, id=id_column, **names)
-    rows = labelled.of(tables.read(files, choices))
-    reading.show(rows.table, ("text", "span", "sentiment", "id"), rows.notes())
-    loaded = tweetspan.load(model, device, thorough=thorough)
-    with counting(len(rows.tweets)) as advance:
-        result = evaluation.evaluate(loaded, rows.tweets, advance)
-    print(json.dumps(asdict(result)) if as_json else _report(result))
-
-
-def _report(result: "Evaluation") -> str:
-    lines = [f"{result.model}: no score, because the model trained on every row."]
-    if result.jaccard is not None:
-        lines = [
-            f"{result.model}: Jaccard {result.jaccard:.4f} on {result.rows:,} unseen rows "
-            f"({result.answer} answer)",
-            "",
-        ]
-        lines.append(f"{'':<9}{'rows':>7}  {'kaggle answer':<25}{'words answer':<25}whole tweet")
-        for group in filter(result.words.__contains__, ("all", *SENTIMENTS)):
-            kaggle, words, whole = (
-                result.kaggle[group],
-                result.words[group],
-                result.whole_tweet[group],
-            )
-            lines.append(f"{group:<9}{words.rows:>7,}  {kaggle!s:<25}{words!s:<25}{whole.mean:.4f}")
-        lines += ["", "In brackets: 95% bootstrap intervals."]
-        if result.labels == "shifted":
-            lines.append(
-                "These labels have the competition's shift. It is undone to score the words answer."
-            )
-        else:
-            lines.append("These labels are clean. They are shifted to score the kaggle answer.")
-    if result.sentiment_accuracy:
-        lines.append(
-            f"Detected sentiment is right for {result.sentiment_accuracy.mean:.1%} of these rows."
-        )
-    if result.seen_jaccard is not None:
-        lines.append(
-            f"Left out: {result.seen_rows:,} rows that the model trained on, "
-            f"which score {result.seen_jaccard:.4f}."
-        )
-    return "\n".join(lines)

@@ -33,7 +33,9 @@ class Posts:
 def of(table: Table) -> Posts:
     """A column named `source` tells apart rows that were labelled by different habits."""
     blank = [""] * len(table)
-    columns = table.column("text"), table.labels(), table.find("span") or blank
+    table.check_choices()
+    table.check_labels(labels := table.labels())
+    columns = table.column("text"), labels, table.find("span") or blank
     more = _named(table, "opinions") or blank, _named(table, "source") or blank
     posts, rows, skipped = [], [], dict[str, list[int]]()
     for row, (text, label, selected, cell, source) in enumerate(zip(*columns, *more, strict=True)):
@@ -59,6 +61,14 @@ def of(table: Table) -> Posts:
     if not posts:
         raise TweetspanError(f"{table.name} has no labelled rows. {' '.join(notes)}")
     return Posts(table.name, posts, rows, notes)
+
+
+def has_opinions(table: Table) -> bool:
+    return "opinions" in map(plain, table.grid.header)
+
+
+def has_labels(table: Table) -> bool:
+    return has_opinions(table) or table.role("sentiment") is not None
 
 
 def to_cell(opinions: tuple[Opinion, ...]) -> list[dict[str, object]]:
