@@ -11,6 +11,7 @@ from pathlib import Path
 
 import tweetspan
 from tweetspan.recording import record_model
+from tweetspan.runtime import backends
 from tweetspan.store import hashes, home, predictions, stored, weights
 from tweetspan.store.predictions import Predictions
 from tweetspan.tables import datasets, labelled
@@ -19,7 +20,7 @@ ARTIFACTS = home.BUNDLE / "artifacts"
 
 
 def ship(source: Path, name: str) -> None:
-    """In int8, and with nothing stored twice."""
+    """In int8, with its ONNX graphs, and with nothing stored twice."""
     target, manifest = ARTIFACTS / name, stored.verified(source)
     shutil.rmtree(target, ignore_errors=True)
     shutil.copytree(source, target)
@@ -31,6 +32,8 @@ def ship(source: Path, name: str) -> None:
     shipped = manifest.model_copy(update=changes | {"parts": parts})
     (target / home.MANIFEST).write_text(shipped.to_json(), encoding="utf-8")
     share_tokenizer(target)
+    for part in target.glob(f"*/{stored.PART}"):
+        backends.add_graph(part.parent)
     card = (target / "README.md").read_text(encoding="utf-8")
     card = card.replace(manifest.name, name, 1).replace(manifest.hash, shipped.hash)
     (target / "README.md").write_text(card, encoding="utf-8")

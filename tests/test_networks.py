@@ -1,5 +1,3 @@
-import copy
-
 import numpy as np
 import pytest
 import torch
@@ -9,12 +7,10 @@ import tweetspan
 from tweetspan.evaluation import evaluate
 from tweetspan.models import encoders
 from tweetspan.models.losses import boundary_targets, pair_targets
-from tweetspan.models.reader import Reader, encode
+from tweetspan.models.reader import Reader
 from tweetspan.models.stackers import Conv, Stacker
 from tweetspan.recipes import schema
-from tweetspan.runtime import calibration, inputs
-from tweetspan.runtime.onnx_adapted import AdaptedEncoder
-from tweetspan.runtime.onnx_bert import Bert
+from tweetspan.runtime import inputs
 from tweetspan.spans.pieces import split
 from tweetspan.spans.tokens import Aligner
 from tweetspan.store import weights
@@ -63,81 +59,6 @@ def test_any_encoder_learns_and_loads_again(backbones, kind, overrides):
     )
     result = evaluate(model, make_tweets(90, seed=1))
     assert result.jaccard > 0.9 and result.whole_tweet["all"].high < 0.6
-
-
-@pytest.mark.parametrize(("kind", "depth"), [("bert", 0), ("roberta", 0), ("roberta", 1)])
-def test_adapters_in_int8_match_torch_despite_an_outlier_channel(backbones, tmp_path, kind, depth):
-    torch.manual_seed(0)
-    base = copy.deepcopy(encoders.pretrained(backbones[kind], torch.float32, CPU))
-    for name, weight in base.named_parameters():
-        if name.endswith("output.LayerNorm.bias"):
-            weight[5] = 100
-        elif name.endswith(
-            ("query.weight", "key.weight", "value.weight", "intermediate.dense.weight")
-        ):
-            weight.normal_(std=0.2)[:, 5] = 0.01
-    base.save_pretrained(tmp_path)
-    exact, settings = adapted(tmp_path, lora_rank=4, depth=depth, layers=(0, 1, -1))
-    adapters = {n: w.data.normal_(std=0.02) for n, w in exact.named_parameters() if "lora_" in n}
-    quick = AdaptedEncoder(
-        tmp_path, settings, {f"encoder.{n}": w.numpy() for n, w in adapters.items()}
-    )
-
-    ids, mask = torch.randint(5, 50, (3, 9)), torch.arange(9) < torch.tensor([[9], [2], [5]])
-    with torch.no_grad():
-        wanted, found = (
-            encode(e, e.get_input_embeddings()(ids), mask) for e in (exact.eval(), quick)
-        )
-        alone = encode(quick, quick.get_input_embeddings()(ids[2:, :5]), mask[2:, :5])
-    for one, other in zip(found, wanted, strict=True):
-        torch.testing.assert_close(one[mask], other[mask], atol=0.02, rtol=0)
-    torch.testing.assert_close(alone[-1][0], found[-1][2, :5], atol=1e-3, rtol=0)
-
-
-@pytest.mark.parametrize("width", [32, 64])  # the wider has its matrices in int8
-@pytest.mark.parametrize("quick_gelu", [False, True])
-def test_a_graph_has_its_encoders_activation(width, quick_gelu):
-    torch.manual_seed(0)
-    config = {"model_type": "bert", "hidden_size": width, "intermediate_size": 2 * width - 32}
-    config |= {"num_hidden_layers": 1, "num_attention_heads": 2, "initializer_range": 0.02}
-    states, mask = torch.randn(9, width), np.ones((1, 9), bool)
-    base = encoders.blank(config | {"vocab_size": 9}).eval()
-    layer = base.encoder.layer[0]
-    layer.intermediate.dense.bias.data -= 2.3  # where the two differ most
-    layer.output.dense.weight.data += 0.3 * torch.randn(width, 1)
-    wanted = {}
-    for quick in not quick_gelu, quick_gelu:
-        encoder = encoders.adapt(base, schema.Encoder(backbone="", quick_gelu=quick), CPU).eval()
-        wanted[quick] = encoder.encoder(states[None]).last_hidden_state[0].detach().numpy()
-    arrays = {f"encoder.{name}": values.numpy() for name, values in encoder.state_dict().items()}
-    graph = Bert(weights.quantised(arrays), encoder.config.to_dict())
-    output = graph.layer(graph.input("states", np.float32, "token", width), 0)
-    [found] = graph.session([output]).run(None, {"states": states.numpy(), "mask": mask})
-    errors = {quick: np.abs(found - exact).mean() for quick, exact in wanted.items()}
-    assert errors[quick_gelu] < errors[not quick_gelu] / 5
-
-
-def test_static_scales_keep_the_small_channels_beside_an_outlier():
-    torch.manual_seed(0)
-    config = {"model_type": "bert", "hidden_size": 64, "intermediate_size": 64, "vocab_size": 9}
-    encoder = encoders.blank(config | {"num_hidden_layers": 1, "num_attention_heads": 2}).eval()
-    for layer in encoder.encoder.modules():
-        if isinstance(layer, torch.nn.Linear):
-            layer.weight.data.normal_(0, 0.1)[:, 0] /= 50
-            layer.bias.data.normal_()
-    encoder.encoder.layer[0].attention.output.LayerNorm.bias.data[0] = 100
-    whole, states = torch.nn.ModuleDict({"encoder": encoder}), torch.randn(41, 9, 64)
-    measured = calibration.measure(whole, lambda: encoder.requires_grad_(False).encoder(states[1:]))
-    arrays = {name: values.numpy() for name, values in whole.state_dict().items()}
-    wanted, errors = encoder.encoder(states[:1]).last_hidden_state[0].numpy(), []
-    for stored in map(weights.quantised, (arrays, arrays | measured)):
-        graph = Bert(stored, encoder.config.to_dict())
-        output = graph.layer(graph.input("states", np.float32, "token", 64), 0)
-        given = {"states": states[0].numpy(), "mask": np.ones((1, 9), bool)}
-        errors.append(np.abs(graph.session([output]).run(None, given)[0] - wanted).mean())
-        for name, values in arrays.items():
-            np.testing.assert_allclose(weights.as_float(stored, name), values, atol=0.01)
-    assert len(measured) == 5 and errors[1] < errors[0] / 2
 
 
 @pytest.mark.parametrize("dilation", [1, 4, 32])

@@ -1,7 +1,8 @@
 """Static quantisation scales for a small BERT reader's activations, measured after training.
 
 They avoid a per-token maximum and let the matmul fuse its bias. A few channels are fifteen times
-the rest, so part of each channel's range moves into the weights, as in SmoothQuant.
+the rest, so part of each channel's range moves into the weights, as in SmoothQuant. Layers without
+static scales get one for each token as they run.
 """
 
 from collections.abc import Callable, Sequence

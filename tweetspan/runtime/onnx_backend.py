@@ -1,67 +1,75 @@
-"""Run a small BERT reader on ONNX Runtime, straight from its stored int8 weights."""
+"""Run a small BERT reader, with all its heads, in int8 on ONNX Runtime."""
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import onnxruntime
 
 from tweetspan.errors import TweetspanError
-from tweetspan.runtime import inputs
+from tweetspan.runtime import inputs, onnx_cache
 from tweetspan.runtime.batching import in_batches, thread_pool
 from tweetspan.runtime.inputs import Question
-from tweetspan.runtime.onnx_bert import WORDS, Bert
+from tweetspan.runtime.onnx_session import Graph, packing
 from tweetspan.spans.outputs import ReaderOutput
 from tweetspan.spans.tokens import Aligner
 from tweetspan.store import stored, weights
-from tweetspan.types import SENTIMENTS
 
 _TOKENS = 640  # a batch whose activations stay in the CPU's cache
+_HEAD_SETTINGS = {"heads", "head_width", "pair_rank", "inner_width", "beam"}
 
 
-def _open(arrays: weights.Weights, config: dict[str, Any]) -> onnxruntime.InferenceSession:
-    """`reader.Reader` up to each token's span scores and the sentiment's logits."""
-    graph = Bert(arrays, config)
-    op = graph.op
-    ids, shapes = (
-        graph.packed(graph.input(n, np.int64, "text", "place")) for n in ("ids", "shapes")
-    )
-    words = graph.cast(op("Gather", arrays[WORDS], ids), np.float32)
-    if WORDS + weights.SCALE in arrays:
-        words = op("Mul", words, op("Gather", arrays[WORDS + weights.SCALE], ids))
-    states = graph.embedded(op("Add", words, op("Gather", graph.floats("shapes.weight"), shapes)))
-    for index in range(config["num_hidden_layers"]):
-        states = graph.layer(states, index)
+class SmallReader:
+    """A stored reader as the exporter and ONNX Runtime take it."""
 
-    padded, real = graph.padded(states), op("Unsqueeze", graph.cast(graph.mask, np.float32), [2])
-    total, count = (op("ReduceSum", x, [1], keepdims=0) for x in (op("Mul", padded, real), real))
-    pooled = op(
-        "Concat", op("Div", total, count), op("ReduceMax", padded, [1], keepdims=0), axis=-1
-    )
-    for name in "sentiment.hidden", "sentiment.out":  # a row a text: too few to quantise
-        pooled = op("Gelu", pooled) if name == "sentiment.out" else pooled
-        pooled = op("Gemm", pooled, graph.floats(f"{name}.weight").T, arrays[f"{name}.bias"])
-    name = "pairs.scores.hidden"
-    hidden = graph.activated(graph.quantise(states, name), name)
-    return graph.session([graph.padded(graph.linear(hidden, "pairs.scores.out")), pooled])
+    def __init__(self, folder: Path) -> None:
+        part = stored.Part.read(folder / stored.PART)
+        assert part.reader and part.encoder
+        self.folder, self.settings, self.config = folder, part.reader, part.encoder
+        self.arrays = weights.quantised(weights.load(folder / stored.WEIGHTS))
+        if self.config["hidden_act"] == "quick_gelu":
+            self.arrays = _for_silu(self.arrays)
+            self.config = self.config | {"hidden_act": "silu"}
+        heads = self.settings.model_dump(include=_HEAD_SETTINGS)
+        self.graph_name = onnx_cache.file_name(self.config, self.arrays, heads)
+
+    def export(self) -> Graph:
+        from tweetspan.runtime import onnx_export
+
+        try:
+            return onnx_export.reader(self.settings, self.config, self.arrays)
+        except KeyError:
+            raise TweetspanError(
+                f"The weights in {self.folder} do not match its settings."
+            ) from None
+
+
+def _for_silu(arrays: weights.Weights) -> weights.Weights:
+    """A quick GELU is silu(1.702 x) / 1.702, and SiLU's kernel is three times as fast. So the
+    factor moves into the layers on either side."""
+    factor, changed = np.float32(1.702), dict(arrays)
+    for bias in [name for name in arrays if name.endswith("intermediate.dense.bias")]:
+        layer = bias.removesuffix("intermediate.dense.bias")
+        up, down = f"{layer}intermediate.dense.weight", f"{layer}output.dense.weight"
+        for name, by in (bias, factor), (up, factor), (down, 1 / factor):
+            floats = name + weights.SCALE if name + weights.SCALE in arrays else name
+            if floats in arrays:  # or else exporting reports the mismatch
+                changed[floats] = arrays[floats] * by
+    return changed
 
 
 class OnnxReader:
     """It keeps to one core. Whole batches side by side keep the cores busier than threads within
-    small products do."""
+    small matmuls do."""
 
     def __init__(self, folder: Path) -> None:
-        part = stored.Part.read(folder / stored.PART)
-        settings, config = part.reader, part.encoder
-        assert settings and config
-        self._settings = settings
+        reader = SmallReader(folder)
+        self._settings = reader.settings
         self._aligner = Aligner(stored.tokenizer(folder))
         self._pool = thread_pool()
-        try:
-            self._session = _open(weights.quantised(weights.load(folder / stored.WEIGHTS)), config)
-        except KeyError:
-            raise TweetspanError(f"The weights in {folder} do not match its settings.") from None
+        graph = onnx_cache.find(reader.graph_name, reader.export, folder)
+        self._session = graph.session(reader.arrays)
+        self._inputs = [value.name for value in self._session.get_inputs()]
+        self._outputs = [value.name for value in self._session.get_outputs()]
 
     def __call__(self, questions: Sequence[Question]) -> list[ReaderOutput]:
         items = [
@@ -71,18 +79,8 @@ class OnnxReader:
         return in_batches(items, lengths, _TOKENS, self._batch, self._pool)
 
     def _batch(self, items: list[inputs.ReaderInput]) -> list[ReaderOutput]:
-        arrays = inputs.token_arrays([item.tokens for item in items])
-        scores, sentiment = self._session.run(None, arrays)
-        start, end = scores.reshape(*scores.shape[:2], 2, len(SENTIMENTS), -1).transpose(
-            2, 0, 3, 1, 4
-        )
-        pairs = start[..., :1] + end[..., :1].mT + start[..., 1:] @ end[..., 1:].mT
-        return [
-            ReaderOutput(
-                {
-                    "pairs": pairs[row].take(item.tokens.first, 1).take(item.tokens.last, 2),
-                    "sentiment": sentiment[row],
-                }
-            )
-            for row, item in enumerate(items)
-        ]
+        arrays = inputs.reader_arrays(items, self._settings)
+        arrays |= packing(arrays["mask"])
+        found = self._session.run(None, {name: arrays[name] for name in self._inputs})
+        outputs = dict(zip(self._outputs, found, strict=True))
+        return [ReaderOutput.unpad(outputs, row, item.pieces) for row, item in enumerate(items)]

@@ -133,7 +133,7 @@ def load(
         tokenizer = backbone.tokenizer() if backbone and not kept else stored.tokenizer(folder)
         if not backbone:
             encoder = encoders.adapt(encoders.blank(part.encoder or {}), settings, device)
-        elif int8 and not settings.quick_gelu and _has_int8_graph(backbone.folder):
+        elif int8 and runs_in_int8(settings, backbone):
             from tweetspan.runtime import onnx_adapted
 
             try:
@@ -159,12 +159,13 @@ def load(
     return module.to(device).eval().requires_grad_(False), tokenizer
 
 
-def _has_int8_graph(backbone: Path) -> bool:
-    if not has_onnx_runtime():
+def runs_in_int8(settings: schema.Encoder, backbone: Backbone) -> bool:
+    """Whether adapters for this backbone can run on ONNX Runtime."""
+    if settings.quick_gelu or not has_onnx_runtime():
         return False
     from tweetspan.runtime import onnx_adapted
 
-    return onnx_adapted.supports(backbone)
+    return onnx_adapted.supports(backbone.folder)
 
 
 def _tensors(arrays: weights.Weights) -> dict[str, Tensor]:
