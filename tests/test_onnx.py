@@ -148,8 +148,8 @@ def test_the_shipped_graph_is_what_the_code_exports_now():
 
 @pytest.mark.parametrize("name", shipped())
 def test_a_shipped_models_encoders_come_with_graphs(name):
-    for tokenized in [*model(name).glob("reader-*"), *model(name).glob("reranker-*")]:
-        assert list(tokenized.glob("graph-*.npz")), f"Run backends.add_graph on {tokenized}."
+    for part in [*model(name).glob("reader-*"), *model(name).glob("reranker-*")]:
+        assert list(part.glob("graph-*.npz")), f"Run backends.add_graph on {part}."
 
 
 def test_a_copy_of_fast_without_its_graph_exports_nothing(tmp_path, home):

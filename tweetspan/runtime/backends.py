@@ -35,6 +35,8 @@ def runs_on_one_core(folder: Path, device: str) -> bool:
 def add_graph(folder: Path) -> None:
     """Export a part's ONNX graph into its folder, if it runs on one. Otherwise that happens on
     first use, into the home folder."""
+    if not has_onnx_runtime():
+        return
     from tweetspan.runtime import onnx_adapted, onnx_backend, onnx_cache, parts
 
     part = stored.Part.read(folder / stored.PART)
