@@ -124,7 +124,7 @@ class Teacher(Section):
     repeats: Count = _added(1)  # of the labelled rows, in an epoch
     epochs: Annotated[int, Field(ge=0)] = _added(0)  # the student's; 0: `fit.epochs`
     batch_size: Annotated[int, Field(ge=0)] = _added(0)  # likewise
-    spans_only: tuple[Name, ...] = _added(())  # those of the recipes that teach nothing else
+    spans_only: tuple[Name, ...] = _added(())  # recipes, or "model", that teach nothing else
     auxiliary: Auxiliary | None = _added(None)  # for the unlabelled texts' sentiment
     embedder: Pretrained | None = _added(None)  # a sentence encoder, for the embedding head
 
