@@ -12,48 +12,14 @@ import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
-CORPUS = Path(__file__).parents[1] / "corpus"
+from tweetspan.tables import corpus
+from tweetspan.tables.corpus import Row
+
 REPORTING = "valid.csv", "tweeteval_sentiment_val.csv", "reddit_valid.csv", "airline.csv"
-SENTIMENTS = {
-    "neg": "negative",
-    "neu": "neutral",
-    "pos": "positive",
-    "-": "negative",
-    "+": "positive",
-}
-MARK = re.compile(r"\[(?P<sign>[-+])(?P<about>\d?)(?P<main>\*?) (.+?)\]|\{(?P<target>\d) (.+?)\}")
 SENTENCE_END = re.compile(r"(?<=[.!?])\s+")
-type Row = dict[str, Any]
-
-
-def parse(line: str) -> Row:
-    """One line of the corpus. Its README has the format."""
-    sentiment, kind, marked = line.split("|", 2)
-    text, at, marks = "", 0, []
-    for mark in MARK.finditer(marked):
-        text += marked[at : mark.start()]
-        words, at = mark[4] or mark[6], mark.end()
-        marks.append((mark, [len(text), len(text) + len(words)]))
-        text += words
-    text += marked[at:]
-    targets = {mark["target"]: span for mark, span in marks if mark["target"]}
-    [main] = [text[slice(*span)] for mark, span in marks if mark["main"]] or [text]
-    opinions = [
-        {"span": span, "sentiment": SENTIMENTS[mark["sign"]], "target": targets.get(mark["about"])}
-        for mark, span in marks
-        if mark["sign"]
-    ]
-    row = {"text": text, "sentiment": SENTIMENTS[sentiment], "selected_text": main}
-    return row | {"opinions": opinions, "source": "written", "kind": kind}
-
-
-def written(part: str) -> list[list[Row]]:
-    files = sorted(CORPUS.glob(f"{part}/*.txt"))
-    return [list(map(parse, file.read_text(encoding="utf-8").splitlines())) for file in files]
 
 
 def recombined(batch: list[Row], rng: random.Random) -> Iterator[str]:
@@ -84,8 +50,8 @@ def main(data: Path) -> None:
     def table(name: str) -> pd.DataFrame:
         return pd.read_csv(data / name, keep_default_na=False)
 
-    rng, batches = random.Random(0), written("train")
-    heldout = [row for batch in written("heldout") for row in batch]
+    rng, batches = random.Random(0), corpus.batches("train")
+    heldout = [row for batch in corpus.batches("heldout") for row in batch]
     reported = heldout + json_lines(data / "opinions_valid.jsonl.gz")
     barred = {key(text) for name in REPORTING for text in table(name).text}
     barred |= {key(row["text"]) for row in reported}

@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     from tweetspan.training.progress import Step
 
 ModelOption = Annotated[
-    str, typer.Option("--model", help="A shipped model, a run's name or a folder.")
+    str,
+    typer.Option("--model", help="A shipped model, a run's name, a folder or a hub repository."),
 ]
 DeviceOption = Annotated[str, typer.Option("--device", help="auto, cpu, cuda or mps.")]
 ThoroughOption = Annotated[

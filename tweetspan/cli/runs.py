@@ -68,6 +68,8 @@ def show(name: NameArgument, as_json: JsonOption = False) -> None:
         print(f"  {progress.share:>4.0%}  {stage}" + " (reused)" * (not progress.cost))
     for rows, estimate in scores.items():
         print(f"{rows}: Jaccard {estimate} on {estimate.rows:,} rows")
+    for line in describe.comparison(one):
+        print(line)
     print(f"Its recipe, curves and log are in {one.folder}. The log ends:")
     for line in one.log_tail().splitlines()[-8:]:
         print(f"  {inert(line)}")

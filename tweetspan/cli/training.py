@@ -29,8 +29,8 @@ def train(
     data: Annotated[
         Path | None,
         typer.Option(
-            help="A table with text, selected_text and sentiment. Default: the built-in sample at "
-            "smoke size, and otherwise the downloaded competition data."
+            help="A table with text, selected_text and sentiment; for adapt, with any labels. "
+            "Default: the sample at smoke size, and otherwise the downloaded competition data."
         ),
     ] = None,
     valid: Annotated[
@@ -103,6 +103,8 @@ def train(
             run.train(config, progress)
     for rows, estimate in describe.scores(job.Job(folder)).items():
         print(f"{rows}: Jaccard {estimate} on {estimate.rows:,} rows")
+    for line in describe.comparison(job.Job(folder)):
+        print(line)
     print(f"Saved in {folder / 'model'}")
     print(f'Try it: tweetspan predict "what a lovely day" --model {folder.name}')
 

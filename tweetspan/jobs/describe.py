@@ -7,6 +7,8 @@ from tweetspan.jobs.job import Job, State
 from tweetspan.spans.metrics import Estimate
 from tweetspan.store import runs
 
+_ENOUGH = 20  # rows; a bootstrap interval on fewer is too narrow to believe
+
 
 def duration(seconds: float) -> str:
     if seconds < 90:
@@ -37,6 +39,29 @@ def scores(job: Job) -> dict[str, Estimate]:
     except TweetspanError:
         return {}
     return {title: headline[rows] for rows, title in runs.SETS.items() if rows in headline}
+
+
+def comparison(job: Job) -> list[str]:
+    """Whether a finished run is better than the shipped model on its held-out rows."""
+    try:
+        found = runs.Results.read(job.folder / "model" / runs.RESULTS).comparison
+    except TweetspanError:
+        return []
+    if found == {}:
+        return ["No held-out row is new to both this model and fast, so they were not compared."]
+    return [_verdict(name, paired) for name, paired in (found or {}).items()]
+
+
+def _verdict(name: str, paired: runs.Paired) -> str:
+    change, verdict = paired.change, "too close to call against"
+    if change.rows >= _ENOUGH and (change.low > 0 or change.high < 0):
+        verdict = "better than" if change.low > 0 else "worse than"
+    measure = "accuracy" if name == "sentiment" else "Jaccard"
+    return (
+        f"{name.capitalize()}: {verdict} the shipped fast. The {measure} is {paired.after:.3f} "
+        f"against {paired.before:.3f} on {change.rows:,} held-out rows "
+        f"(95% interval of the change: {change.low:+.3f} to {change.high:+.3f})."
+    )
 
 
 def row(job: Job, state: State) -> dict[str, str]:

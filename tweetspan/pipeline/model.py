@@ -21,7 +21,7 @@ from tweetspan.runtime.batching import in_batches, thread_pool
 from tweetspan.spans.language import is_foreign
 from tweetspan.spans.pieces import Floats
 from tweetspan.spans.tokens import estimate
-from tweetspan.store import home, stored
+from tweetspan.store import hub, stored
 from tweetspan.store.hashes import Hashes
 from tweetspan.types import ANSWERS, Answer, Prediction, check_text, parse_sentiment
 
@@ -153,11 +153,11 @@ def _several(values: Iterable[Any]) -> list[Any]:
 def load(
     model: str | os.PathLike[str] = "fast", device: str = "auto", *, thorough: bool = False
 ) -> Model:
-    """A shipped model, a run or a folder, on "auto", "cpu", "cuda" or "mps".
+    """A shipped model, a run, a folder or a hub repository, on "auto", "cpu", "cuda" or "mps".
 
     `thorough` also runs the stages that a model keeps on demand: `fast`'s stacker and ranker.
     """
-    folder = home.model(model)
+    folder = hub.model(model)
     manifest = stored.verified(folder)
     stage = manifest.thorough if thorough else manifest.usual
     recipe, tuned = manifest.recipe, manifest.stages[stage]

@@ -19,7 +19,7 @@ _SECTIONS: dict[str, type[Section]] = {
     "fit": Fit,
     "decoder": Decoder,
 }
-_OPTIONAL = {"stackers", "rerankers", "teacher"}
+_OPTIONAL = {"stackers", "rerankers", "teacher", "adapt"}
 _WHOLE_TABLES = ("sources", "scores", "repeats")  # each is one value, which is replaced whole
 _PER_MEMBER = ("reader", "fit", "seeds")
 

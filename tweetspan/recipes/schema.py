@@ -27,6 +27,7 @@ class Data(Section):
     refit: bool = False  # ship one reader trained on all the folds, not one for each
     holdout: float = Field(0.07, ge=0, le=0.5)
     max_rows: int = Field(0, ge=0)  # 0: all of them
+    min_rows: int = _added(2000)  # to start from a hub backbone; fewer give a collapsed model
     split_seed: int = Field(0, ge=0)
     pseudo_confidence: Share = 0.35
 
@@ -129,6 +130,11 @@ class Teacher(Section):
     embedder: Pretrained | None = _added(None)  # a sentence encoder, for the embedding head
 
 
+class Adapt(Section):
+    model: str  # a trained one, to continue from
+    rehearsed: int = Field(1000, ge=0)  # texts that ship, on which it is to answer as before
+
+
 class Member(Section):
     reader: Reader
     fit: Fit = Fit()
@@ -176,6 +182,7 @@ class Recipe(Section):
     rerankers: dict[Name, Reranker] = {}
     decoder: Decoder = Decoder()
     teacher: Teacher | None = None  # for members that have none of their own
+    adapt: Adapt | None = _added(None)
 
     def teacher_of(self, member: str) -> Teacher | None:
         return self.members[member].teacher or self.teacher

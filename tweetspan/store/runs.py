@@ -33,12 +33,21 @@ class StageResult(BaseModel):
     jaccard: dict[str, Estimate]  # by set of rows: "fold", "holdout" and "valid"
 
 
+class Paired(BaseModel):
+    """The shipped `fast` and a run, on the same rows."""
+
+    before: float
+    after: float
+    change: Estimate
+
+
 class Results(Record):
     answer: str
     rows: int  # trained on
     stages: list[StageResult]
     usual: str  # the stage that answers unless `thorough` is asked for
     sentiment_accuracy: dict[str, Estimate]
+    comparison: dict[str, Paired] | None = None  # of "sentiment" and "spans"
 
     def headline(self) -> dict[str, Estimate]:
         return next(stage.jaccard for stage in self.stages if stage.name == self.usual)

@@ -31,15 +31,19 @@ class Posts:
 
 
 def of(table: Table) -> Posts:
-    """A column named `source` tells apart rows that were labelled by different habits."""
+    """A column named `source` tells apart rows that were labelled by different habits, and
+    `selected_start` two occurrences of a span's words."""
     blank = [""] * len(table)
     table.check_choices()
     table.check_labels(labels := table.labels())
     columns = table.column("text"), labels, table.find("span") or blank
-    more = _named(table, "opinions") or blank, _named(table, "source") or blank
+    more = (_named(table, name) or blank for name in ("selectedstart", "opinions", "source"))
     posts, rows, skipped = [], [], dict[str, list[int]]()
-    for row, (text, label, selected, cell, source) in enumerate(zip(*columns, *more, strict=True)):
+    for row, cells in enumerate(zip(*columns, *more, strict=True)):
+        text, label, selected, start, cell, source = cells
         span = locate(text, selected.strip()) if selected.strip() else None
+        if span and start.isdecimal() and text.startswith(selected.strip(), int(start)):
+            span = int(start), int(start) + len(selected.strip())
         if not text.strip() or len(text) > MAX_CHARACTERS:
             cause = f"no text, or more than {MAX_CHARACTERS:,} characters"
         elif label == "unknown":

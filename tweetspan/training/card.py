@@ -65,7 +65,7 @@ def write(manifest: stored.Manifest, config: RunConfig, results: runs.Results, s
         "",
         f"Trained on {results.rows:,} rows of the data with hash `{run.hashes['data']}`.",
         *(
-            f"And on {count:,} rows of the source `{source}`."
+            f"The source `{source}` gave {count:,} rows."
             for source, count in Counter(post.source for post in config.split.extra).items()
         ),
         f"`{stored.SEEN}` has hashes of the {seen:,} texts that it or its teachers learnt from.",

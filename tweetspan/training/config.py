@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
 from pathlib import Path
@@ -16,9 +16,9 @@ from tweetspan.errors import TweetspanError, unknown
 from tweetspan.recipes import schema
 from tweetspan.store import atomic, backbones, claims, hashes, home, runs, stored
 from tweetspan.store.hashes import Hashes
-from tweetspan.tables import labelled, posts
+from tweetspan.tables import Table, labelled, posts
 from tweetspan.tables.columns import Choices
-from tweetspan.training import costs, data
+from tweetspan.training import adapting, costs, data
 from tweetspan.types import DEVICES, Post, Sentiment, Tweet
 
 
@@ -35,6 +35,7 @@ class RunConfig:
     notes: Sequence[str] = ()  # on rows that were left out
     extra: Sequence[Post] = ()  # rows from other sources, with whichever labels they have
     columns: Sequence[str] = ()  # what was read from which
+    valid_posts: Sequence[Post] = ()  # in place of `valid`, when a model is adapted
 
     @classmethod
     def read(
@@ -49,28 +50,45 @@ class RunConfig:
         extra: Sequence[Path] = (),
         choices: Choices | None = None,  # for the data and the validation rows
     ) -> "RunConfig":
-        sets = [
-            labelled.read(path, choices if choices != Choices() else None)
-            for path in (data, valid)
-            if path
-        ]
+        given = choices if choices != Choices() else None
+        own = [tables.read(path, given) for path in (data, valid) if path]
         others = [posts.of(tables.read(path)) for path in extra]
         paths = [("data", data), ("valid", valid), ("unlabelled", unlabelled)]
         paths += [("extra", path) for path in extra]
-        return cls(
-            recipe,
-            sets[0].tweets,
-            sets[1].tweets if valid else (),
-            tables.read(unlabelled).questions() if unlabelled else (),
-            name,
-            device,
-            workers,
-            [f"--{role}={path.resolve()}" for role, path in paths if path]
-            + (choices.options() if choices else []),
-            [note for rows in sets for note in rows.notes()]
-            + [note for rows in others for note in rows.notes],
-            [post for rows in others for post in rows.posts],
-            [rows.table.roles(("text", "span", "sentiment")) for rows in sets],
+        options = [f"--{role}={path.resolve()}" for role, path in paths if path]
+        texts = tables.read(unlabelled).questions() if unlabelled else []
+        config = cls(
+            adapting.resolved(recipe),
+            tweets=(),
+            unlabelled=texts,
+            name=name,
+            device=device,
+            workers=workers,
+            options=options + (given.options() if given else []),
+            notes=[note for rows in others for note in rows.notes],
+            extra=[post for rows in others for post in rows.posts],
+            columns=[table.roles(("text", "span", "sentiment")) for table in own],
+        )
+        return config._with_posts(own) if recipe.adapt else config._with_tweets(own)
+
+    def _with_tweets(self, files: Sequence[Table]) -> "RunConfig":
+        if files[0].role("span") is None and posts.has_labels(files[0]):
+            raise TweetspanError(
+                f"{files[0].name} has no labelled spans (--span-column names them). "
+                "The recipe adapt learns from sentiments alone."
+            )
+        sets = [labelled.of(table) for table in files]
+        notes = [*(note for rows in sets for note in rows.notes()), *self.notes]
+        valid = sets[1].tweets if sets[1:] else ()
+        return replace(self, tweets=sets[0].tweets, valid=valid, notes=notes)
+
+    def _with_posts(self, files: Sequence[Table]) -> "RunConfig":
+        sets = [posts.of(table) for table in files]
+        return replace(
+            self,
+            extra=[*adapting.as_own(sets[0].posts), *self.extra],
+            valid_posts=adapting.as_own(sets[1].posts) if sets[1:] else (),
+            notes=[*(note for rows in sets for note in rows.notes), *self.notes],
         )
 
     @cached_property
@@ -79,6 +97,8 @@ class RunConfig:
         digests["unlabelled"] = hashes.of_values(list(self.unlabelled))
         if self.extra:
             digests["extra"] = data.digest_posts(self.extra)
+        if self.valid_posts:
+            digests["valid"] = data.digest_posts(self.valid_posts)
         return runs.Run(recipe=self.recipe, hashes=digests)
 
     @cached_property
@@ -96,26 +116,42 @@ class RunConfig:
 
     @cached_property
     def split(self) -> data.Split:
+        if self.recipe.adapt:
+            return adapting.split(self._new_extra, self.recipe, hold_out=not self.valid_posts)
         return data.split(self.tweets, self.recipe.data, self.known, self._new_extra)
 
     @cached_property
     def fresh(self) -> list[tuple[str, Sentiment | None]]:
         """The unlabelled rows that are no copy of a labelled one."""
-        others = (row.text for rows in (self.tweets, self.valid, self.extra) for row in rows)
+        others = (row.text for rows in (self.tweets, *self._valid, self.extra) for row in rows)
         new = _not_among(others, (text for text, _ in self.unlabelled))
         return [row for row in compress(self.unlabelled, new) if row[0].strip()]
+
+    @property
+    def _valid(self) -> tuple[Sequence[Tweet], Sequence[Post]]:
+        return self.valid, self.valid_posts
+
+    @cached_property
+    def held_out(self) -> list[Post]:
+        """The user's rows on which the run is compared with the shipped model."""
+        if self.recipe.adapt:
+            return [p for p in self.valid_posts or self.split.extra_holdout if p.source == data.OWN]
+        return [Post(t.text, t.sentiment, t.span) for t in self.valid or self.split.holdout]
 
     @cached_property
     def _new_extra(self) -> list[Post]:
         """Every fold trains on the extra rows, so a copy of one of the data's would leak."""
-        others = (tweet.text for tweet in (*self.tweets, *self.valid))
+        others = (row.text for rows in (self.tweets, *self._valid) for row in rows)
         return list(compress(self.extra, _not_among(others, (post.text for post in self.extra))))
 
     @cached_property
     def to_distil(self) -> list[str]:
         """The unlabelled texts in the order of their hashes, so any first few are a fair sample."""
         texts = [text for text, _ in self.fresh]
-        return [texts[row] for row in np.unique(hashes.of_texts(texts), return_index=True)[1]]
+        texts = [texts[row] for row in np.unique(hashes.of_texts(texts), return_index=True)[1]]
+        if adapt := self.recipe.adapt:  # more of the user's would outweigh their labels
+            return [*adapting.rehearsed(adapt), *texts[: adapt.rehearsed // 4]]
+        return texts
 
     @cached_property
     def teacher_recipes(self) -> costs.TeacherRecipes:
@@ -144,7 +180,7 @@ class RunConfig:
         return [one for pair in both for one in pair if one]
 
     def operations(self) -> dict[str, float]:
-        return costs.operations(self.recipe, self.split, len(self.fresh), self.teacher_recipes)
+        return costs.operations(self.recipe, self.split, len(self.to_distil), self.teacher_recipes)
 
     @property
     def leads(self) -> bool:
@@ -159,7 +195,7 @@ class RunConfig:
         for model in {teacher.model for teacher in self.recipe.teachers()} - {""}:
             if not stored.manifest(home.model(model)).recipe.detecting():
                 raise TweetspanError(f"{model} detects no sentiment, so it cannot teach.")
-        _ = self.split  # raises if there are too few rows
+        self._check_rows()
         for backbone in dict.fromkeys((one.backbone, one.revision) for one in self.encoders()):
             backbones.check(*backbone)
         for one in self.auxiliaries():
@@ -212,6 +248,17 @@ class RunConfig:
     @property
     def _recipe_file(self) -> Path:
         return self.folder.resolve() / f"{self.recipe.name}.toml"
+
+    def _check_rows(self) -> None:
+        rows, least = len(self.split.rows), self.recipe.data.min_rows
+        starts = [member.reader.backbone for member in self.recipe.members.values()]
+        raw = self.recipe.size != "smoke" and not all(map(home.find_model, starts))
+        if raw and rows < least and not (self.folder / runs.RUN).exists():
+            raise TweetspanError(
+                f"{rows:,} rows are too few for {self.recipe.name}, which starts from an encoder "
+                f"that knows no sentiment and needs {least:,}. Use the recipe adapt, or lower "
+                "data.min_rows."
+            )
 
     def _check_name(self) -> None:
         record = self.folder / runs.RUN

@@ -80,14 +80,14 @@ def operations(
 
 def _tokens(split: Split, rows: float) -> float:
     """In so many rows like the data's."""
-    characters = sum(min(len(tweet.text), 5 * PASSAGE) for tweet in split.rows)
-    return rows * characters / len(split.rows) * _TOKENS_A_CHARACTER
+    lengths = [min(len(row.text), 5 * PASSAGE) for row in split.rows or split.extra]
+    return rows * sum(lengths) / len(lengths) * _TOKENS_A_CHARACTER
 
 
 def _charged(split: Split) -> float:
     """The share of rows in which a span is sought."""
     sought = [t.sentiment != "neutral" or not split.whole_neutral for t in split.rows]
-    return sum(sought) / len(sought)
+    return sum(sought) / len(sought) if sought else 1
 
 
 def _epoch(settings: schema.Encoder, split: Split, rows: float) -> float:

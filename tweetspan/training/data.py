@@ -15,6 +15,7 @@ from tweetspan.store.hashes import Hashes
 from tweetspan.tables.posts import to_cell
 from tweetspan.types import Post, Tweet
 
+OWN = "own"  # the source of the rows that a model is adapted to. Their class balance is learnt.
 _LEAST = 4  # positive or negative rows in each fold
 _WHOLE = 0.9  # the Jaccard above which no model beats answering neutral tweets whole
 

@@ -18,6 +18,7 @@ from tweetspan.spans.pieces import Floats, Ints, Passage, Pieces, split, whole
 from tweetspan.spans.shift import shift, unshift
 from tweetspan.spans.tokens import Aligner, Tokens
 from tweetspan.training import augmentation
+from tweetspan.training.data import OWN
 from tweetspan.training.loop import Examples
 from tweetspan.types import SENTIMENTS, Post, Sentiment, Span, Tweet
 
@@ -99,7 +100,8 @@ def of_posts(posts: Sequence[Post], shifted: bool, repeats: Mapping[str, int]) -
 
 def priors(posts: Sequence[Post]) -> dict[str, Prior]:
     sources = {post.source for post in posts}
-    return {name: prior([p.sentiment for p in posts if p.source == name]) for name in sources}
+    found = {name: prior([p.sentiment for p in posts if p.source == name]) for name in sources}
+    return found | {OWN: (0, 0, 0)}
 
 
 def prior(labels: Sequence[Sentiment | None]) -> Prior:

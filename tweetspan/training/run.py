@@ -25,7 +25,7 @@ from tweetspan.store import (
     weights,
 )
 from tweetspan.store.predictions import Predictions
-from tweetspan.training import card, readers, scoring, second_level, workers
+from tweetspan.training import card, comparison, readers, scoring, second_level, workers
 from tweetspan.training.config import RunConfig
 from tweetspan.training.outputs import OutputCache
 from tweetspan.training.progress import Progress, Step
@@ -54,9 +54,12 @@ def train(config: RunConfig, progress: Progress) -> Path:
             whole_neutral=config.split.whole_neutral,
             stages=scoring.tuned_stages(cache),
         )
-        _publish(
-            folder / "model", manifest, cache, config, *scoring.score(cache, manifest, config.valid)
-        )
+        results, answers = scoring.score(cache, manifest, config.valid)
+        pipeline = cache.pipeline(manifest.stages[manifest.usual])
+        answer = "words" if config.recipe.adapt else cache.answer
+        paired = comparison.with_fast(pipeline, cache.seen(), config.held_out, answer)
+        results = results.model_copy(update={"comparison": paired})
+        _publish(folder / "model", manifest, cache, config, results, answers)
     return config.folder
 
 
@@ -75,13 +78,14 @@ def _introduce(config: RunConfig, progress: Progress) -> None:
     split = config.split
     progress.note(f"Run {config.folder.name}. If it stops, the same command resumes it.")
     labels = "are shifted, which is undone" if split.shifted else "are used as they stand"
-    progress.note(
-        f"Training on {len(split.rows):,} rows, {len(split.holdout):,} held out. Labels {labels}."
-    )
-    if split.extra:
-        progress.note(
-            f"And on {len(split.extra):,} extra rows, {len(split.extra_holdout):,} held out."
-        )
+    extra = f"{len(split.extra):,} rows, {len(split.extra_holdout):,} held out"
+    if config.recipe.adapt:
+        progress.note(f"Adapting {config.recipe.adapt.model} on {extra}.")
+    else:
+        rows = f"{len(split.rows):,} rows, {len(split.holdout):,} held out"
+        progress.note(f"Training on {rows}. Labels {labels}.")
+        if split.extra:
+            progress.note(f"From other sources: {extra}.")
     if familiar := np.isin(hashes.of_texts(tweet.text for tweet in split.rows), config.known).sum():
         progress.note(
             f"The backbone has trained on {familiar:,} of these rows, so no score counts them."

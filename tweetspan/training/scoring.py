@@ -10,13 +10,16 @@ from tweetspan.spans.metrics import Estimate, bootstrap, jaccard
 from tweetspan.store import hashes, runs, stored
 from tweetspan.store.predictions import Predictions
 from tweetspan.tables import datasets, labelled
-from tweetspan.training import tuning
+from tweetspan.training import adapting, tuning
 from tweetspan.training.outputs import OutputCache
 from tweetspan.types import ANSWERS, SENTIMENTS, Tweet
 
 
 def tuned_stages(cache: OutputCache) -> dict[str, stored.Tuned]:
     """From the readers' span head alone up to the recipe's whole decoder, each tuned."""
+    if adapt := cache.recipe.adapt:  # a user's held-out rows are too few to calibrate on
+        start = adapting.start(adapt)
+        return {"readers": start.stages["readers"]}
     final = cache.recipe.decoder
     unranked = final.model_copy(update={"scores": {final.propose: 1.0}})
     heads = {name: w for name, w in final.sources.items() if name in schema.READER_SOURCES}
@@ -68,7 +71,7 @@ def score(
         stages.append(runs.StageResult(name=name, seconds=_seconds(cache, way), jaccard=estimates))
     results = runs.Results(
         answer=cache.answer,
-        rows=len(cache.split.rows),
+        rows=len(cache.split.rows or cache.split.extra),
         stages=stages,
         usual=manifest.usual,
         sentiment_accuracy=detection,
