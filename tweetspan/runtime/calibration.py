@@ -8,6 +8,7 @@ static scales get one for each token as they run.
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from torch import Tensor, nn
@@ -17,19 +18,25 @@ from tweetspan.runtime import backends
 from tweetspan.runtime.inputs import Question
 from tweetspan.runtime.protocols import Read
 from tweetspan.spans.pieces import Pieces
-from tweetspan.store import weights
+from tweetspan.store import stored, weights
 
-_TEXTS = 512  # to measure on. A reader that has learnt from fewer keeps a scale for each token.
+_TEXTS = 512  # to measure on. A reader with no static scales finds one for each token.
 # Not the layer after the activation, whose few large inputs differ from token to token.
 _STATIC = ("query", "key", "value", "attention.output.dense", "intermediate.dense")
 _MIGRATION = 0.7  # the power of each channel's peak that the weights take up
 _HEADROOM = 1.2
 
 
-def input_scales(reader: Reader, read: Read, passages: Sequence[Pieces]) -> weights.Weights:
-    stride = len(passages) // _TEXTS
-    if not (stride and backends.is_small(reader.settings, reader.encoder.config.to_dict())):
+def input_scales(
+    reader: Reader, read: Read, passages: Sequence[Pieces], start: Path | None
+) -> weights.Weights:
+    """`start` is the part that it continued from, whose scales serve if the texts are too few."""
+    if not backends.is_small(reader.settings, reader.encoder.config.to_dict()):
         return {}
+    if not (stride := len(passages) // _TEXTS):
+        own = {name + weights.INPUT_SCALE for name in reader.state_dict()}
+        theirs = weights.load(start / stored.WEIGHTS) if start else {}
+        return {name: scales for name, scales in theirs.items() if name in own}
     return measure(reader, lambda: read([Question(pieces, None) for pieces in passages[::stride]]))
 
 

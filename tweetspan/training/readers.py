@@ -82,7 +82,8 @@ class ReaderJob:
                 report(step)
 
             part, seen = stored.Part(reader=settings), self._seen()
-            scales = partial(calibration.input_scales, reader, read, [row.pieces for row in rows])
+            passages = [row.pieces for row in rows]
+            scales = partial(calibration.input_scales, reader, read, passages, backbone.part)
             stage.train(reader, batches, fitting, part, backbone, seen, device, watch, scales)
 
     def _examples(self, device: str, report: Report) -> list[Example]:
