@@ -59,7 +59,7 @@ def train(config: RunConfig, progress: Progress) -> Path:
         answer = "words" if config.recipe.adapt else cache.answer
         paired = comparison.with_fast(pipeline, cache.seen(), config.held_out, answer)
         results = results.model_copy(update={"comparison": paired})
-        _publish(folder / "model", manifest, cache, config, results, answers)
+        publish(folder / "model", manifest, cache, config, results, answers)
     return config.folder
 
 
@@ -161,7 +161,7 @@ def _record(folder: Path, progress: Progress, stage: str, step: Step) -> None:
     progress.step(stage, step)
 
 
-def _publish(
+def publish(
     folder: Path,
     manifest: stored.Manifest,
     cache: OutputCache,
