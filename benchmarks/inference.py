@@ -16,17 +16,18 @@ from measure import charged, process, seconds, table
 import tweetspan
 from tweetspan.store import home
 
-TWEETS, ALONE = {"cpu": 256, "cuda": 1024}, 21
-ROUNDS, _WARM = 9, 8
+TWEETS, ALONE = {"cpu": 128, "cuda": 1024}, 11
+ROUNDS, _WARM = 5, 8
 WAYS = {
     "plain": "(a) RoBERTa-base, stock fp32",
     "tuned": "(b) The same in int8 on ONNX Runtime, sorted",
+    "small": "(b) with MiniLM-L6, which finds spans alone",
     "fast": "(c) `fast`",
     "cuda": "The same with `--device cuda`",
     "ensemble": "(d) `ensemble`",
-    "float32": "(e) Its members as separate stock models",
+    "float32": "(e) Its members as separate stock models, sorted",
     "bf16": "(e) in bf16",
-    "int8": "(e) in int8 on ONNX Runtime",
+    "int8": "(e) Its members as separate stock models, sorted, in int8",
 }
 
 
@@ -45,6 +46,7 @@ def one(data: Path, way: str, count: int) -> None:
         predict = {
             "plain": stock.plain,
             "tuned": lambda: stock.tuned(home.home()),
+            "small": lambda: stock.tuned(home.home(), "small"),
             "float32": lambda: stock.separate(stock.in_torch),
             "bf16": lambda: stock.separate(partial(stock.in_torch, dtype=torch.bfloat16)),
             "int8": lambda: stock.separate(partial(stock.in_int8, folder=home.home())),
@@ -82,15 +84,16 @@ def in_turns(data: Path, ways: list[str], count: int, rounds: int) -> dict[str, 
 def main(data: Path) -> None:
     device = process(__file__, data, "export", 0)[2].split()[-1]
     os.sync()  # or writing the export would slow what comes next
-    quick = ["plain", "tuned", "fast", *["cuda"] * (device == "cuda")]
+    quick = ["plain", "tuned", "small", "fast", *(["cuda"] if device == "cuda" else [])]
     found = in_turns(data, quick, TWEETS[device], ROUNDS)
-    found |= in_turns(data, ["ensemble", "float32", "bf16", "int8"], TWEETS[device], 1)
+    slow = ["ensemble", "int8"] if device == "cpu" else ["ensemble", "float32", "bf16"]
+    found |= in_turns(data, slow, TWEETS[device] // 2, 3)
     rows = (
         [WAYS[w], f"{r:,.1f}", f"{ms:,.1f} ms", f"{mb:,.0f} MB"] for w, (r, ms, mb) in found.items()
     )
     print(table(["", "Tweets a second", "One tweet", "Peak memory"], rows))
-    pairs = [("fast", "plain", "(a)"), ("fast", "tuned", "(b)"), ("ensemble", "float32", "(e)")]
-    pairs += [("ensemble", way, f"(e) in {way}") for way in ("bf16", "int8")]
+    pairs = [("fast", "plain", "(a)"), ("fast", "tuned", "(b)"), ("fast", "small", "MiniLM")]
+    pairs += [("ensemble", way, "(e)") for way in slow[1:]]
     ratios = (
         [
             f"`{ours}` against {name}",

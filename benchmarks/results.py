@@ -2,24 +2,20 @@
 
 python benchmarks/results.py DATA [RUN...] > docs/results.md
 
-DATA is a folder with train.csv, valid.csv, tweeteval_sentiment_val.csv and airline.csv.
+DATA is a folder with train.csv and valid.csv.
 """
 
 import sys
 from pathlib import Path
 
 import ablation
-import numpy as np
 import pandas as pd
 from measure import table
 from studies import BOUNDS, bounds, by_stage, gain, results, study
 
-import tweetspan
-from tweetspan import tables
 from tweetspan.store import home, stored
 from tweetspan.tables import labelled
 from tweetspan.tables.labelled import Labelled
-from tweetspan.types import SENTIMENTS
 
 PAGE = Path(__file__).with_name("results.template.md")
 
@@ -29,13 +25,6 @@ def usual(train: Labelled, valid: Labelled, model: str) -> pd.Series:
     folded = study(train, model)
     sets = {"holdout": folded.where(~folded.frame.out_of_fold), "valid": study(valid, model)}
     return pd.concat({name: by_stage(rows)[results(model).usual] for name, rows in sets.items()})
-
-
-def recall(model: str, file: Path) -> str:
-    texts, labels = zip(*tables.read(file).questions(), strict=True)
-    right = np.array([SENTIMENTS.index(label) for label in labels])
-    found = tweetspan.load(model).detect(texts).argmax(1)
-    return f"{np.mean([np.mean(found[right == index] == index) for index in range(3)]):.3f}"
 
 
 def main(data: Path, others: list[str]) -> None:
@@ -48,12 +37,11 @@ def main(data: Path, others: list[str]) -> None:
             names[model],
             str(results(model).headline()["valid"]),
             f"{rows['holdout'].mean():.4f}",
-            "" if model == "ensemble" else gain(rows - found["ensemble"]),
+            "" if model == "ensemble" else gain((rows - found["ensemble"])["valid"]),
         ]
         for model, rows in found.items()
     )
-    sets = {"holdout": train.tweets, "valid": valid.tweets}
-    tweets = [sets[name][number - 1] for name, number in found["ensemble"].index]
+    tweets = [valid.tweets[number - 1] for number in found["ensemble"]["valid"].index]
 
     best = study(valid, "ensemble")
     print(
@@ -72,11 +60,8 @@ def main(data: Path, others: list[str]) -> None:
             ),
             sentiments=", ".join(f"{name} {score}" for name, (score, _) in best.scores.items()),
             rows=len(best),
-            held=len(tweets) - len(best),
+            held=len(found["ensemble"]["holdout"]),
             whole=best.scores["all"][1],
-            quantised={m: gain(ablation.quantising(m, tweets)) for m in ("ensemble", "fast")},
-            airline=recall("fast", data / "airline.csv"),
-            recall=recall("fast", data / "tweeteval_sentiment_val.csv"),
         ),
         end="",
     )

@@ -91,11 +91,13 @@ def plain() -> Predict:
     return partial(predict, tokenizer(), in_torch("reader"))
 
 
-def tuned(folder: Path) -> Predict:
+def tuned(folder: Path, member: str = "reader") -> Predict:
     """The exported model in int8 on ONNX Runtime, on tweets sorted by length."""
-    unsorted = partial(predict, tokenizer(), in_int8("reader", folder))
+    return by_length(partial(predict, tokenizer(member), in_int8(member, folder)))
 
-    def run(texts: list[str], sentiments: list[str]) -> list[str]:
+
+def by_length(unsorted: Predict) -> Predict:
+    def run(texts: list[str], sentiments: list[str]) -> object:
         ordered = sorted(zip(texts, sentiments, strict=True), key=lambda row: len(row[0]))
         return unsorted(*zip(*ordered, strict=True))
 
@@ -127,7 +129,7 @@ def separate(network: Callable[[str], Network]) -> Predict:
             for reranker in rerankers:
                 reranker({name: batch[name] for name in _INPUTS})
 
-    return run
+    return by_length(run)
 
 
 if __name__ == "__main__":

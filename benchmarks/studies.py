@@ -40,7 +40,8 @@ def by_stage(found: Study) -> pd.DataFrame:
 def gain(change: pd.Series, judged: bool = False) -> str:
     paired = bootstrap(change.dropna().to_numpy())
     verdict = "helps" if paired.low > 0 else "hurts" if paired.high < 0 else "no clear help"
-    return f"{paired.mean:+.4f} ({paired.low:+.3f} to {paired.high:+.3f})" + f", {verdict}" * judged
+    figures = f"{paired.mean:+.4f} ({paired.low:+.3f} to {paired.high:+.3f})"
+    return f"{figures}, {verdict}" if judged else figures
 
 
 def bounds(valid: Labelled, model: str) -> list[str]:

@@ -13,7 +13,7 @@ from measure import charged, table
 
 from tweetspan import recipes
 from tweetspan.runtime import devices
-from tweetspan.training import data, stages
+from tweetspan.training import data, readers
 from tweetspan.types import Tweet
 
 STEPS, WARM_UP = 20, 2
@@ -51,7 +51,7 @@ def stock_rate(tweets: Sequence[Tweet], bf16: bool, device: torch.device) -> flo
 def our_rate(tweets: list[Tweet], precision: str, device: torch.device) -> float:
     recipe = recipes.load("ensemble", "cpu", ["fit.epochs=1", f"fit.precision={precision}"])
     split = data.split(tweets, recipe.data, np.array([], np.uint64))
-    job = replace(next(iter(stages.reader_jobs(recipe, split).values())), tweets=tweets)
+    job = replace(next(iter(readers.jobs(recipe, split).values())), tweets=tweets)
     stamps: list[float] = []
     job.run(device, lambda step: stamps.append(time.perf_counter()))
     return rate(stamps[:-1])  # the last step also writes a checkpoint

@@ -2,7 +2,7 @@
 
 python scripts/prepare.py DATA
 
-It adds extra.jsonl, written_heldout.jsonl and texts.csv.gz to DATA. CONTRIBUTING.md has the rest.
+It adds extra.jsonl, extra_sample.jsonl, written_heldout.jsonl and texts.csv.gz to DATA.
 """
 
 import gzip
@@ -19,6 +19,7 @@ from tweetspan.tables import corpus
 from tweetspan.tables.corpus import Row
 
 REPORTING = "valid.csv", "tweeteval_sentiment_val.csv", "reddit_valid.csv", "airline.csv"
+SAMPLED = {"semeval": 0.42, "goemotions": 0.28, "stars": 0.4}  # to train in an hour on one core
 SENTENCE_END = re.compile(r"(?<=[.!?])\s+")
 
 
@@ -75,7 +76,9 @@ def main(data: Path) -> None:
         *(text for batch in batches for text in recombined(batch, rng)),
     ]
     extra = [row for row in extra if key(row["text"]) not in barred]
-    for name, rows in ("extra", extra), ("written_heldout", heldout):
+    draws = random.Random(0)
+    sample = [row for row in extra if draws.random() < SAMPLED.get(row["source"], 1)]
+    for name, rows in ("extra", extra), ("extra_sample", sample), ("written_heldout", heldout):
         lines = (json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
         (data / f"{name}.jsonl").write_text("".join(lines), encoding="utf-8")
     kept = {key(text): text for text in texts if key(text) not in barred}

@@ -7,6 +7,7 @@ fold readers, so they stay valid, as do those readers' stored predictions. The b
 calibration and every other score are made again. DATA and EXTRA are the run's own.
 """
 
+import re
 import shutil
 import sys
 import tempfile
@@ -23,6 +24,7 @@ from tweetspan.training.outputs import OutputCache
 from tweetspan.training.stages import Stage
 
 SMALL = {"fast": "main", "ensemble": "small"}  # the member that is replaced
+OWN_CREDIT = re.compile("- (Backbone|Distilled from) `fast`")
 
 
 def as_stage(model: Path, part: Path, folder: Path) -> Stage:
@@ -59,7 +61,18 @@ def rebuild(name: str, source: Path, data: Path, extra: Path, scratch: Path) -> 
     for stage, was in zip(results.stages, earlier.stages, strict=True):
         stage.jaccard["fold"] = was.jaccard["fold"]
     run.publish(scratch / "model", manifest, cache, config, results, answers)
+    keep_credits(ARTIFACTS / name / "README.md", scratch / "model" / "README.md")
     return scratch / "model"
+
+
+def keep_credits(old: Path, new: Path) -> None:
+    """What the earlier reader learnt from lives on in the one that continues from it."""
+    card, licence = new.read_text(encoding="utf-8"), "- These weights are under"
+    lines = [line for line in card.splitlines(keepends=True) if not OWN_CREDIT.match(line)]
+    earlier = old.read_text(encoding="utf-8").splitlines(keepends=True)
+    kept = "".join(line for line in earlier if line.startswith("- ") and line not in lines)
+    kept = kept.replace("The critic of its sentiment", "An auxiliary teacher")
+    new.write_text("".join(lines).replace(licence, kept + licence), encoding="utf-8")
 
 
 if __name__ == "__main__":

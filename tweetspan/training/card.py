@@ -14,6 +14,13 @@ _LICENCES = {
     "distilbert/distilbert-base-uncased-finetuned-sst-2-english": "by Hugging Face, Apache 2.0",
     "fast": "tweetspan's own; its card has the credits",
 }
+_SOURCES = {
+    "written": "tweetspan's corpus, which is model-written and model-labelled",
+    "semeval": "SemEval-2017 task 4 (Rosenthal, Farra and Nakov, 2017), CC BY 3.0",
+    "goemotions": "GoEmotions (Demszky et al., 2020), Apache 2.0",
+    "dmaste": "DMASTE (Xu et al., 2023), MIT",
+    "stars": "DMASTE's reviews, labelled by their stars (Xu et al., 2023), MIT",
+}
 
 
 def write(manifest: stored.Manifest, config: RunConfig, results: runs.Results, seen: int) -> str:
@@ -25,6 +32,7 @@ def write(manifest: stored.Manifest, config: RunConfig, results: runs.Results, s
     }
     backbones |= {one.model: "An auxiliary teacher" for one in config.auxiliaries()}
     teachers = dict.fromkeys(teacher.model for teacher in recipe.teachers() if teacher.model)
+    sources = Counter(post.source for post in config.split.extra)
     sets = {key: title for key, title in runs.SETS.items() if key in results.stages[-1].jaccard}
     table = [["Stage", *sets.values(), "Training"], ["---"] * (len(sets) + 2)]
     table += [
@@ -64,10 +72,7 @@ def write(manifest: stored.Manifest, config: RunConfig, results: runs.Results, s
         "## Data",
         "",
         f"Trained on {results.rows:,} rows of the data with hash `{run.hashes['data']}`.",
-        *(
-            f"The source `{source}` gave {count:,} rows."
-            for source, count in Counter(post.source for post in config.split.extra).items()
-        ),
+        *(f"The source `{source}` gave {count:,} rows." for source, count in sources.items()),
         f"`{stored.SEEN}` has hashes of the {seen:,} texts that it or its teachers learnt from.",
         "",
         "## Credits and licence",
@@ -77,6 +82,7 @@ def write(manifest: stored.Manifest, config: RunConfig, results: runs.Results, s
             for name, role in backbones.items()
         ),
         *(f"- Distilled from `{name}`, whose card has its credits." for name in teachers),
+        *(f"- Source `{name}`: {_SOURCES[name]}." for name in sources if name in _SOURCES),
         *([credit] if manifest.shifted else []),
         "- These weights are under Apache 2.0, as far as the terms above and the data's allow.",
         "",
