@@ -3,8 +3,34 @@
 import streamlit as st
 
 from tweetspan.explain import METHODS, TARGETS
-from tweetspan.ui import focus, highlight, shell, text, widgets
+from tweetspan.tables.exports import storable
+from tweetspan.types import Prediction
+from tweetspan.ui import focus, highlight, names, opinions, screen, shell, text, widgets
 from tweetspan.ui.charts import bars, curves
+
+METHODS_HELP = (
+    "**Integrated Gradients** adds up the gradient along the way from a blank text. "
+    "**Gradient x input** takes it once, and is rough. **Occlusion** blanks each word in turn."
+)
+
+
+def targets(on: focus.Focus, found: Prediction) -> list[str]:
+    """Those that this text has."""
+    has = dict.fromkeys(("span", "start", "end"), on.trace.proposals) | {"opinion": found.opinions}
+    return [target for target in TARGETS if has.get(target, True)]
+
+
+def which(found: Prediction, target: str) -> int:
+    """A candidate's rank, or an opinion's place."""
+    if target == "sentiment":
+        return 1
+    if target != "opinion":
+        ranks = range(1, len(found.candidates) + 1)
+        return st.selectbox("Candidate", ranks, key="rank", bind="query-params", width=90)
+    titles = [f"{n}. {storable(one.text[:40])}" for n, one in enumerate(found.opinions, 1)]
+    chosen = st.selectbox("Opinion", titles, key="opinion", bind="query-params", width=220)
+    return titles.index(chosen) + 1
+
 
 with shell.page("Attributions", "How much each word did for the answer.", wide=True):
     on = focus.controls()
@@ -12,23 +38,25 @@ with shell.page("Attributions", "How much each word did for the answer.", wide=T
     with st.spinner("Loading Captum…"):
         from tweetspan.explain import attribution
 
-    by_rule = found.sentiment == "neutral" and on.manifest.whole_neutral
     with st.container(horizontal=True):
         methods = {title: name for name, title in METHODS.items()}
-        method = methods[widgets.switch("Method", list(methods), "method")]
-        target = widgets.switch("Explain the", list(TARGETS), "target", disabled=bool(by_rule))
-        target = "sentiment" if by_rule else target
-        ranks = range(1, len(found.candidates) + 1)
-        rank = st.selectbox(
-            "Candidate",
-            ranks,
-            key="rank",
+        method = methods[widgets.switch("Method", list(methods), "method", help=METHODS_HELP)]
+        target = widgets.switch("Explain the", targets(on, found), "target")
+        rank = which(found, target)
+        part = st.selectbox(
+            "Part",
+            attribution.parts(on.model, target),
+            format_func=names.part,
+            key="part",
             bind="query-params",
-            width=90,
-            disabled=target == "sentiment",
+            width=190,
+            help=names.PARTS,
         )
-        parts = attribution.parts(on.model, target)
-        part = st.selectbox("Part", parts, key="part", bind="query-params", width=190)
+    absent = [] if on.trace.proposals else ["A neutral text is answered whole, by rule."]
+    if not found.opinions:
+        absent.append(opinions.absence(st.session_state.model, on.model.finds_opinions))
+    if absent:
+        st.caption(text.plain(" ".join(absent)))
     with st.spinner("Explaining…"):
         result = attribution.explain(
             on.model,
@@ -40,13 +68,16 @@ with shell.page("Attributions", "How much each word did for the answer.", wide=T
             device=st.session_state.device,
         )
 
-    subject = found.sentiment if target == "sentiment" else result.selected_text[:80]
-    member = f", one of its {len(on.model.parts)} parts" * (len(on.model.parts) > 1)
+    subject = found.sentiment if target == "sentiment" else storable(result.selected_text[:80])
+    if target == "opinion":
+        subject += f"”, “{result.sentiment}"
+    member = f", one of its {len(on.model.parts)} parts" if len(on.model.parts) > 1 else ""
     widgets.heading(
         "By word",
         text.plain(
             f"What moves {TARGETS[target]} (“{subject}”), which is {result.probability:.2f} for "
-            f"{result.part} of {result.model}{member}. Violet raises it, and amber lowers it."
+            f"“{names.part(result.part)}” of {result.model}{member}. "
+            "Violet raises it, and amber lowers it."
         ),
     )
     st.html(highlight.shaded(on.text, [(w.start, w.end, w.score) for w in result.words]))
@@ -57,8 +88,14 @@ with shell.page("Attributions", "How much each word did for the answer.", wide=T
         widgets.heading(
             f"By {unit}", f"Each {unit}'s share of the log probability, as the model reads it."
         )
-        names = [token.text.strip() or "·" for token in result.tokens]
-        widgets.chart(bars.signed(names, [token.score for token in result.tokens]), "tokens")
+        labels = [token.text.strip() or "·" for token in result.tokens]
+        shares = [token.score for token in result.tokens]
+
+        def draw(page: int) -> None:
+            width = page if page < screen.STACKED else page * 11 // 20
+            widgets.chart(bars.signed(labels, shares, width), "tokens")
+
+        screen.fitted(draw)
         if result.error is not None:
             verdict = (
                 "so they can be trusted"

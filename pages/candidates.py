@@ -3,7 +3,7 @@
 import streamlit as st
 
 from tweetspan.analysis import ranking
-from tweetspan.ui import focus, highlight, shell, widgets
+from tweetspan.ui import focus, highlight, names, shell, widgets
 from tweetspan.ui.charts import bars, curves, style
 
 with shell.page("Candidates", "The spans that the model put forward.", wide=True):
@@ -11,8 +11,9 @@ with shell.page("Candidates", "The spans that the model put forward.", wide=True
     found = on.show()
     widgets.heading(
         "This tweet's candidates",
-        "Best first, with the confidence in "
-        f"each{', and its Jaccard with the label' * bool(on.label)}.",
+        f"Best first, with the confidence in each and its Jaccard with the label. {names.JACCARD}"
+        if on.label
+        else "Best first, with the confidence in each.",
     )
     st.html(highlight.candidates(found, [on.jaccard(c.start, c.end) for c in found.candidates]))
 

@@ -1,21 +1,52 @@
 """Data: from nothing to the competition's train.csv."""
 
+from contextlib import suppress
+
 import streamlit as st
 
 from tweetspan import tables
+from tweetspan.analysis import run_data
+from tweetspan.errors import TweetspanError
+from tweetspan.jobs import job
 from tweetspan.tables import datasets, kept, labelled
-from tweetspan.ui import reading, shell, text, widgets
+from tweetspan.ui import names, reading, shell, studies, text, widgets
+
+ROLES = reading.LABELLED | {"span": "None"}
 
 
 def own_set(content: bytes, name: str, key: str) -> None:
-    if not (table := reading.choose(content, name, key, reading.LABELLED)):
+    if not (table := reading.choose(content, name, key, ROLES)):
         return
-    rows = labelled.of(table)
-    text.notes(note for note in rows.notes() if note not in table.grid.notes)
-    if st.button(f"Keep these {len(rows.tweets):,} labelled rows", type="primary"):
+    rows = datasets.rows_of(table)
+    if isinstance(rows, labelled.Labelled):
+        text.notes(note for note in rows.notes() if note not in table.grid.notes)
+    else:
+        text.notes(
+            [*rows.notes, "With no spans, it can test the sentiment, but not train a model."]
+        )
+    if st.button(f"Keep these {len(rows.rows):,} labelled rows", type="primary"):
         datasets.keep(content, name, table.choices)
         st.session_state.sets_kept += 1  # which empties the uploader
         st.rerun()
+
+
+@st.dialog("Remove this set?")
+def confirm_removal(name: str, title: str) -> None:
+    st.markdown(f"The app's copy of **{text.plain(title)}** will be gone. Your notes stay.")
+    needing = []
+    with suppress(TweetspanError):  # a set that cannot be read can still be removed
+        if rows := studies.source(name).spans:
+            runs = (one for one in job.listing() if one.kind == "train")
+            needing = [one.name for one in runs if run_data.needs(one.folder, rows)]
+    if needing:
+        st.warning(
+            f"These runs need it: {text.plain(', '.join(needing))}. Their models keep working, "
+            "but without the same rows they cannot be analysed or resumed."
+        )
+    if st.button("Remove the app's copy", type="primary"):
+        with text.errors():
+            kept.remove(datasets.path_of(name))
+            st.rerun()
 
 
 with shell.page(
@@ -39,7 +70,12 @@ with shell.page(
 
     upload.subheader("Upload a copy", anchor=False)
     file = upload.file_uploader("train.csv", label_visibility="collapsed", key="copy")
-    if upload.button("Keep this upload", disabled=not file) and file:
+    if (
+        upload.button(
+            "Keep this upload", disabled=not file, help=None if file else "Choose a file first."
+        )
+        and file
+    ):
         with fault, text.errors():
             fetched = datasets.remember(file.getvalue(), file.name)
 
@@ -54,7 +90,7 @@ with shell.page(
     if fetched:
         st.rerun()  # so that the sidebar sees it
     if datasets.competition().exists():
-        rows = labelled.read(datasets.competition())
+        rows = studies.source("competition").rows
         summary.success(
             f"{len(rows.tweets):,} labelled tweets are ready. Another copy would replace them."
         )
@@ -68,8 +104,8 @@ with shell.page(
 
     widgets.heading(
         "Your own labelled sets",
-        "Any table of texts with their spans and sentiments. It is kept on this machine, for the "
-        "analysis pages.",
+        "Any table of texts with their sentiments, and their spans if it has them. It is kept on "
+        "this machine, for the analysis pages.",
     )
     own = st.file_uploader(
         "A labelled file",
@@ -80,14 +116,11 @@ with shell.page(
     if own:
         with text.errors():
             own_set(own.getvalue(), own.name, own.file_id)
-    for name, path in datasets.labelled_sets().items():
-        if path != datasets.SAMPLE:
+    for name, title in names.sets().items():
+        if name != "sample":
             with st.container(horizontal=True, vertical_alignment="center"):
-                shell.link("errors", f"Analyse {name}", set=name)
-                with st.popover("Remove", type="tertiary", key=f"ask-{name}"):
-                    st.button(
-                        "Remove the app's copy",
-                        key=f"remove-{name}",
-                        on_click=kept.remove,
-                        args=[path],
-                    )
+                shell.link("errors", f"Analyse {text.plain(title)}", set=name, on="row")
+                if st.button(
+                    "Remove…", type="tertiary", key=f"remove-{name}", icon=":material/delete:"
+                ):
+                    confirm_removal(name, title)

@@ -2,36 +2,38 @@
 
 import streamlit as st
 
-from tweetspan.ui import browser, errors, focus, shell, studies, widgets
+from tweetspan.ui import browser, errors, focus, preloading, sentiments, shell, widgets
 
 VIEWS = {"Error kinds": errors.kinds, "Slices": errors.sliced, "Label faults": errors.suspects}
+COMPARE, SENTIMENT = "Compare", "Sentiment"
+
+
+def spans(on: focus.Focus, view: str) -> None:
+    study, rows = focus.included(on), None
+    if len(study):
+        errors.headline(study, on)
+        rows = VIEWS[view](study) if view in VIEWS else errors.comparison(study, on)
+    left, right = st.columns([3, 2], gap="large")
+    if rows is not None:
+        with left:
+            st.subheader("Tweets", anchor=False)
+            browser.table(rows, on, ordered=view in ("Label faults", COMPARE))
+    with right:
+        browser.panel(on)
+
 
 with shell.page("Errors", "Where the points go, and on which tweets.", wide=True):
     on = focus.controls()
-    studies.offer_evaluation(on.source, st.session_state.model, on.study)
-    seen = len(on.study) - len(on.study.unseen)
-    with_seen = seen and st.toggle(
-        f"Include the {seen:,} rows that the model trained on", key="seen", bind="query-params"
-    )
-    study = on.study if with_seen else on.study.unseen
-    overview = st.container()
-    left, right = st.columns([3, 2], gap="large")
-
-    if len(study):
-        with overview:
-            errors.headline(study)
-            about = [f"Mean Jaccard of the **{on.answer}** answer, with 95% intervals."]
-            if on.manifest.usual != on.manifest.thorough:
-                about.append("These pages also run the stages that the model keeps on demand.")
-            if folds := study.frame.out_of_fold.sum():
-                about.append(
-                    f"{folds:,} rows are answered out of fold, by less than the whole model."
-                )
-            st.caption(" ".join(about + [studies.SAMPLE_NOTE] * (on.source.name == "sample")))
-            view = widgets.switch("View", [*VIEWS, "Compare"], "tab", label_visibility="collapsed")
-            rows = VIEWS[view](study) if view in VIEWS else errors.comparison(study, on)
-        with left:
-            st.subheader("Tweets", anchor=False)
-            browser.table(rows, on, ordered=view in ("Label faults", "Compare"))
-    with right:
-        browser.panel(on)
+    if on.source.spans:
+        views = [*VIEWS, COMPARE, SENTIMENT]
+        view = widgets.switch("View", views, "tab", label_visibility="collapsed")
+    else:
+        view = SENTIMENT
+        st.caption("This set has sentiments and no spans, so only the sentiment is scored.")
+    filters = dict.fromkeys(("kind", "only", "slice", "mistake"))
+    widgets.reset_on_change("errors", (on.source.name, view), search="", **filters)
+    if view == SENTIMENT:
+        sentiments.draw(on)
+    else:
+        spans(on, view)
+    preloading.attributions()

@@ -6,28 +6,41 @@ import streamlit as st
 from tweetspan.analysis import ranking
 from tweetspan.spans.metrics import bootstrap
 from tweetspan.types import Prediction
-from tweetspan.ui import browser, focus, shell, widgets
+from tweetspan.ui import browser, focus, names, shell, widgets
 from tweetspan.ui.charts import bars
 
 
-def one_tweet(on: focus.Focus, found: Prediction, weights: dict[str, float], first: str) -> None:
+def breakdown(on: focus.Focus, weights: dict[str, float]) -> Prediction:
+    """Out of fold, most rows never met the rerankers. The model itself then answers them."""
+    stored = on.stored.candidates if on.stored else ()
+    if len(stored) > 1 and not weights.keys() <= stored[0].scores.keys():
+        st.caption(
+            "The rerankers trained on this row, so no honest scores are stored for it. "
+            "Below, it is answered afresh by the whole model, which has seen its label."
+        )
+        return on.afresh().show(live=True)
+    return on.show()
+
+
+def one_tweet(found: Prediction, weights: dict[str, float], first: str) -> None:
     widgets.heading(
         "This tweet",
-        f"Each bar is a candidate's weighted scores. 3→1 is its rank by {first}, then "
-        "by their sum.",
+        "Each bar is a candidate's weighted scores. 3→1 is its rank before reranking, by "
+        f"“{names.score(first)[0]}” alone, and then its rank by the total.",
     )
     if len(found.candidates) < 2:
-        st.caption("It has one candidate, so there is nothing to rank.")
+        st.caption("It has one candidate, so there is nothing to rank. Inspect a row below.")
     elif not weights.keys() <= found.candidates[0].scores.keys():
-        st.caption("The rerankers trained on this row, so it has no honest scores from them.")
+        st.caption("These scores come from the on-demand stages. Switch them on above.")
     else:
         before = sorted(found.candidates, key=lambda c: -c.scores[first])
         after = sorted(before, key=lambda c: -sum(w * c.scores[n] for n, w in weights.items()))
-        names = [
+        titles = [
             f"{before.index(c) + 1}→{rank}  {c.selected_text}" for rank, c in enumerate(after, 1)
         ]
-        parts = {name: [w * c.scores[name] for c in after] for name, w in weights.items()}
-        widgets.chart(bars.stacked(names, parts, horizontal=True), "parts")
+        parts = {names.score(n)[0]: [w * c.scores[n] for c in after] for n, w in weights.items()}
+        height = 220 + 20 * len(parts)
+        widgets.chart(bars.stacked(titles, parts, True, height, totals=True), "parts")
 
 
 def whole_set(on: focus.Focus, weights: dict[str, float], first: str) -> None:
@@ -35,17 +48,24 @@ def whole_set(on: focus.Focus, weights: dict[str, float], first: str) -> None:
     result = ranking.rerank(study, weights, first)
     widgets.heading(
         "The whole set",
-        f"The {on.answer} answer, on the {len(result.numbers):,} unseen rows with a "
-        "choice to make.",
+        f"The {on.answer} answer, on the {len(result.numbers):,} rows that have these scores and "
+        f"a choice to make. {names.JACCARD}",
     )
     if not result.numbers:
         return
     change = result.after - result.before
     paired, columns = bootstrap(change.round(3)), st.columns(4)
-    columns[0].metric("Before", f"{result.before.mean():.4f}")
+    columns[0].metric(
+        "Jaccard, not reranked",
+        f"{result.before.mean():.4f}",
+        help=f"Each row's first candidate by “{names.score(first)[0]}” alone.",
+    )
     interval = f"{paired.low:+.3f} to {paired.high:+.3f}"
     columns[1].metric(
-        "After", f"{result.after.mean():.4f}", f"{paired.mean:+.4f}", help=f"95%: {interval}"
+        "With these weights",
+        f"{result.after.mean():.4f}",
+        f"{paired.mean:+.4f}",
+        help=f"The change's 95% interval is {interval}.",
     )
     ways = {"helped": change > 0, "hurt": change < 0}
     for column, (name, moved) in zip(columns[2:], ways.items(), strict=True):
@@ -62,32 +82,39 @@ def whole_set(on: focus.Focus, weights: dict[str, float], first: str) -> None:
 
 with shell.page("Reranker", "What each candidate's score is made of.", wide=True):
     on = focus.controls()
-    found, first = on.show(), on.manifest.recipe.decoder.propose
+    card, first = st.container(), on.manifest.recipe.decoder.propose
     formulas = ranking.formulas(on.manifest)
     left, right = st.columns([3, 7], gap="large")
     with left:
-        formula = widgets.switch("Formula", list(formulas), "formula")
+        formula = widgets.switch(
+            "Formula",
+            list(formulas),
+            "formula",
+            help="This model's weights, or those of two of the competition's winners.",
+        )
         absent = [
             name for name in formulas[formula] if name not in on.manifest.recipe.score_names()
         ]
         st.caption("Drag a weight to rescore every stored row. No model runs.")
         weights = {
             name: st.slider(
-                name,
+                names.score(name)[0],
                 min(-1.0, weight),
                 max(2.0, weight),
                 weight,
                 0.01,
                 "%.2f",
                 key=f"{on.manifest.hash}-{formula}-{name}",
+                help=f"{names.score(name)[1]} In the JSON, `{name}`.",
             )
             for name, weight in formulas[formula].items()
             if name not in absent
         }
+    with card:
+        found = breakdown(on, weights)
     with right:
         if absent:
-            focus.lacking(
-                f"{' or '.join(absent)}, so this is only a part of the formula".replace("_", r"\_")
-            )
-        one_tweet(on, found, weights, first)
+            lacked = " or ".join(f"“{names.score(name)[0]}”" for name in absent)
+            focus.lacking(f"{lacked}, so this is only a part of the formula")
+        one_tweet(found, weights, first)
         whole_set(on, weights, first)

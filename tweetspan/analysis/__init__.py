@@ -1,1 +1,1 @@
-"""Predictions to tables: phrases, errors, slices and rankings. No model is called from here."""
+"""Predictions to tables: confusions, errors, slices and rankings. No model is called from here."""

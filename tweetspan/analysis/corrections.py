@@ -5,21 +5,56 @@ from typing import Any
 
 from tweetspan.evaluation import label
 from tweetspan.store import notes
+from tweetspan.tables.columns import SURE_TEXT, plain
 from tweetspan.tables.labelled import Labelled
 from tweetspan.types import Answer
 
-HEADER = ["textID", "text", "selected_text", "sentiment", "corrected", "note"]
+_OURS = [
+    *("textID", "text", "selected_text", "sentiment"),
+    *("corrected", "note", "corrected_words", "original_selected_text"),
+]
+
+
+def header(labelled: Labelled) -> list[str]:
+    """Our columns, then the file's others. One that could be taken for ours is renamed."""
+    taken = {*map(plain, _OURS), *SURE_TEXT}
+    names = (labelled.table.grid.header[index] for index in _others(labelled))
+    return _OURS + [f"{name} (original)" if plain(name) in taken else name for name in names]
 
 
 def rows(labelled: Labelled) -> list[list[Any]]:
-    """Corrections to a shifted set are shifted too, so that all its labels stay of one kind."""
-    written, ids = notes.of(labelled.tweets), labelled.table.find("id")
+    """Every row of the file, usable or not.
+
+    In a shifted set a correction's `selected_text` is shifted too, so that all its labels stay of
+    one kind. `corrected_words` has the words as typed.
+    """
+    table, others = labelled.table, _others(labelled)
+    answer: Answer = "kaggle" if labelled.shifted else "words"
+    ids = table.find("id") or [str(row + 1) for row in range(len(table))]
+    texts, spans, sentiments = table.column("text"), table.column("span"), table.column("sentiment")
+    for tweet, row in zip(labelled.tweets, labelled.rows, strict=True):
+        sentiments[row] = tweet.sentiment
+    written = {
+        labelled.rows[place]: (labelled.tweets[place], note)
+        for place, note in notes.of(labelled.tweets).items()
+    }
     result = []
-    for place, (tweet, row) in enumerate(zip(labelled.tweets, labelled.rows, strict=True)):
-        note, selected = written.get(place, notes.Note()), tweet.text[slice(*tweet.span)]
-        if note.span:
-            answer: Answer = "kaggle" if labelled.shifted else "words"
+    for row, cells in enumerate(table.grid.rows):
+        tweet, note = written.get(row, (None, notes.Note()))
+        selected, typed, original = spans[row], "", ""
+        if tweet and note.span:
             selected = label(replace(tweet, span=note.span), answer, shifted=False)
-        row_id = ids[row] if ids else str(row + 1)
-        result.append([row_id, tweet.text, selected, tweet.sentiment, bool(note.span), note.note])
+            typed, original = tweet.text[slice(*note.span)], spans[row]
+        labels = [ids[row], texts[row], selected, sentiments[row]]
+        remarks = [bool(note.span), note.note, typed, original]
+        result.append([*labels, *remarks, *(cells[index] for index in others)])
     return result
+
+
+def _others(labelled: Labelled) -> list[int]:
+    """The columns that ours do not repeat. Labels that needed a meaning, as stars do, are kept."""
+    table = labelled.table
+    repeated = {table.role("id"), table.role("text"), table.role("span")}
+    if not (table.choices.labels or table.grid.labels):
+        repeated.add(table.role("sentiment"))
+    return [index for index in range(len(table.grid.header)) if index not in repeated]

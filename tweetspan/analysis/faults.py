@@ -13,11 +13,13 @@ def suspects(study: Study) -> pd.DataFrame:
     """`reason` and `suspicion`, for rows where the model is sure of a span far from the label.
 
     Suspicion is the confidence times the Jaccard missed. A label that also looks odd in itself
-    gets half a point more.
+    gets half a point more. One that the user has corrected is no suspect.
     """
     frame = study.frame.assign(best=np.nanmax(study.ranked, 1))
     frame = frame[
-        ~frame.kind.isin([EXACT, "punctuation only", "label shift"]) & (frame.jaccard < 0.5)
+        ~frame.kind.isin([EXACT, "punctuation only", "label shift"])
+        & (frame.jaccard < 0.5)
+        & ~frame.corrected
     ]
     odd = [_oddity(study, number) for number in frame.index]
     unproposed = np.where(frame.best < 0.5, ", and proposed nothing like the label", "")

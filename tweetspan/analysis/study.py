@@ -1,7 +1,8 @@
 """A labelled set beside one model's stored predictions, under one answer."""
 
+import re
 import string
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self, TypeVar
@@ -11,12 +12,13 @@ import pandas as pd
 
 from tweetspan.evaluation import label_span
 from tweetspan.spans.metrics import Estimate, bootstrap, jaccard
-from tweetspan.spans.pieces import Floats, whole
+from tweetspan.spans.pieces import Floats, Ints, whole
 from tweetspan.spans.shift import meant
 from tweetspan.store import hashes
+from tweetspan.store.notes import Note
 from tweetspan.store.predictions import NO_FOLD, Predictions
 from tweetspan.tables.labelled import Labelled, locate
-from tweetspan.types import ANSWERS, SENTIMENTS, Answer, Prediction, Span, Tweet
+from tweetspan.types import ANSWERS, SENTIMENTS, Answer, Span, Tweet
 
 Derived = TypeVar("Derived")
 
@@ -50,9 +52,25 @@ class Study:
         found = predictions.find(
             hashes.of_questions((t.text, t.sentiment) for t in labelled.tweets)
         )
-        places, side = np.flatnonzero(found >= 0), ANSWERS.index(answer)
-        stored, tweets = predictions.take(found[places]), [labelled.tweets[at] for at in places]
-        labels = [label_span(tweet, answer, labelled.shifted) for tweet in tweets]
+        places = np.flatnonzero(found >= 0)
+        return cls.at(labelled, places, predictions.take(found[places]), answer)
+
+    @classmethod
+    def at(cls, labelled: Labelled, places: Ints, stored: Predictions, answer: Answer) -> Self:
+        """Of the tweets at these places, in order. `stored` has a row for each."""
+        labels = [label_span(labelled.tweets[at], answer, labelled.shifted) for at in places]
+        return cls._scored(labelled, places, stored, answer, labels)
+
+    @classmethod
+    def _scored(
+        cls,
+        labelled: Labelled,
+        places: Ints,
+        stored: Predictions,
+        answer: Answer,
+        labels: list[Span],
+    ) -> Self:
+        tweets, side = [labelled.tweets[at] for at in places], ANSWERS.index(answer)
         spans = [tuple(span) for span in stored.spans[:, side, 0].tolist()]
         ranked, staged = (
             _jaccards(tweets, labels, s[:, side]) for s in (stored.spans, stored.stages)
@@ -75,8 +93,32 @@ class Study:
             ],
             seen=stored.seen,
             out_of_fold=stored.fold != NO_FOLD,
+            uncorrected=ranked[:, 0],  # the Jaccard against the file's own label
+            corrected=False,
+            noted=False,
         )
         return cls(labelled, answer, stored, frame, ranked, staged)
+
+    def corrected(self, notes: Mapping[int, Note]) -> "Study":
+        """With the user's corrections as labels. `notes` are by the tweet's place in the set."""
+        meant_spans = {at: note.span for at, note in sorted(notes.items()) if note.span}
+        changed = np.isin(self.frame.index - 1, list(meant_spans))
+        places = self.frame.index[changed].to_numpy() - 1
+        frame, ranked, staged = self.frame, self.ranked.copy(), self.staged.copy()
+        if changed.any():
+            tweets = (replace(self.labelled.tweets[at], span=meant_spans[at]) for at in places)
+            labels = [label_span(tweet, self.answer, shifted=False) for tweet in tweets]
+            new = self._scored(
+                self.labelled, places, self.stored.take(changed), self.answer, labels
+            )
+            frame = pd.concat([frame[~changed], new.frame]).sort_index()
+            ranked[changed], staged[changed] = new.ranked, new.staged
+        frame = frame.assign(
+            uncorrected=self.frame.uncorrected,
+            corrected=changed,
+            noted=np.isin(frame.index - 1, [at for at, note in notes.items() if note.note]),
+        )
+        return Study(self.labelled, self.answer, self.stored, frame, ranked, staged)
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -95,13 +137,6 @@ class Study:
     @cached_property
     def unseen(self) -> "Study":
         return self.where(~self.stored.seen) if self.stored.seen.any() else self
-
-    def place(self, number: int) -> int | None:
-        return int(self.frame.index.searchsorted(number)) if number in self.frame.index else None
-
-    def prediction(self, place: int) -> Prediction:
-        row = self.frame.iloc[place]
-        return self.stored.prediction(place, row.text, row.sentiment, self.answer)
 
     @cached_property
     def scores(self) -> dict[str, tuple[Estimate, float]]:
@@ -139,18 +174,39 @@ class Study:
         )
 
     def against(self, spans: dict[str, str]) -> pd.DataFrame:
-        """A submission's `span` and `jaccard` for the rows whose id it has."""
+        """A submission's `span`, `words` and `jaccard`, for the rows whose id it has.
+
+        Its spans are taken to be of the labels' own kind, and are rewritten for the answer as
+        the labels are. Words that the text lacks have the span (0, 0), and are scored as they are.
+        """
         ids, found = self.labelled.table.column("id"), {}
-        for number, text, label in zip(
-            self.frame.index, self.frame.text, self.frame.label, strict=True
-        ):
-            if (selected := spans.get(ids[self.labelled.rows[number - 1]])) is not None:
-                span = locate(text, selected.strip()) if selected.strip() else None
-                if span and self.labelled.shifted and self.answer == "words":
-                    span = meant(Tweet(text, "neutral", span))
-                    selected = text[slice(*span)]
-                found[number] = span or (0, 0), jaccard(selected, text[slice(*label)])
-        return pd.DataFrame(list(found.values()), list(found), ["span", "jaccard"])
+        for number, label in zip(self.frame.index, self.frame.label, strict=True):
+            if (words := spans.get(ids[self.labelled.rows[number - 1]])) is None:
+                continue
+            tweet = self.labelled.tweets[number - 1]
+            if span := _submitted(tweet, words):
+                span = label_span(replace(tweet, span=span), self.answer, self.labelled.shifted)
+                words = tweet.text[slice(*span)]
+            found[number] = span or (0, 0), words, jaccard(words, tweet.text[slice(*label)])
+        table = pd.DataFrame(
+            list(found.values()), list(found), ["span", "words", "jaccard"], object
+        )
+        return table.astype({"jaccard": float})
+
+
+def _submitted(tweet: Tweet, words: str) -> Span | None:
+    """Where the words stand, in any case and spacing, as the metric ignores both."""
+    if not words.strip():
+        return None
+    if jaccard(words, tweet.text[slice(*tweet.span)]) == 1:
+        return tweet.span
+    if span := locate(tweet.text, words.strip()):
+        return span
+    pattern = r"\s+".join(map(re.escape, words.split()))
+    for bounded in rf"(?<!\w){pattern}(?!\w)", pattern:
+        if match := re.search(bounded, tweet.text, re.IGNORECASE):
+            return match.span()
+    return None
 
 
 def kind(tweet: Tweet, span: Span, answer: Answer) -> str:
@@ -173,8 +229,8 @@ def kind(tweet: Tweet, span: Span, answer: Answer) -> str:
 
 
 def _jaccards(tweets: Sequence[Tweet], labels: Sequence[Span], spans: Any) -> Floats:
-    scores = np.full(spans.shape[:2], np.nan)
-    for row, (tweet, label, each) in enumerate(zip(tweets, labels, spans.tolist(), strict=True)):
+    rows = []
+    for tweet, label, each in zip(tweets, labels, spans.tolist(), strict=True):
         right = tweet.text[slice(*label)]
-        scores[row] = [jaccard(tweet.text[a:b], right) if b else np.nan for a, b in each]
-    return scores
+        rows.append([jaccard(tweet.text[a:b], right) if b else np.nan for a, b in each])
+    return np.array(rows, float).reshape(spans.shape[:2])

@@ -15,11 +15,11 @@ class Note(Record):
 
 
 def read(tweet: Tweet) -> Note:
-    return Note.read(path) if (path := _paths([tweet])[0]).exists() else Note()
+    return Note.read(path) if (path := _path(tweet)).exists() else Note()
 
 
 def write(tweet: Tweet, note: Note) -> None:
-    [path] = _paths([tweet])
+    path = _path(tweet)
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.parent / "lock"):
         if note == Note():
@@ -30,11 +30,21 @@ def write(tweet: Tweet, note: Note) -> None:
 
 def of(tweets: list[Tweet]) -> dict[int, Note]:
     """By the tweet's place in the list."""
-    written = set(home.home().glob("notes/*.json"))
-    paths = _paths(tweets) if written else []
-    return {place: Note.read(path) for place, path in enumerate(paths) if path in written}
+    written = {path.stem: path for path in home.home().glob("notes/*.json")}
+    names = _names(tweets) if written else []
+    return {place: Note.read(written[name]) for place, name in enumerate(names) if name in written}
 
 
-def _paths(tweets: list[Tweet]) -> list[Path]:
-    folder, keys = home.home() / "notes", hashes.of_questions((t.text, t.sentiment) for t in tweets)
-    return [folder / f"{key:016x}.json" for key in keys.tolist()]
+def version() -> int:
+    """Changes whenever a note does. 0 if there are none."""
+    stamps = [(path.name, path.stat().st_mtime_ns) for path in home.home().glob("notes/*.json")]
+    return hash(frozenset(stamps)) if stamps else 0
+
+
+def _path(tweet: Tweet) -> Path:
+    return home.home() / "notes" / f"{_names([tweet])[0]}.json"
+
+
+def _names(tweets: list[Tweet]) -> list[str]:
+    keys = hashes.of_questions((tweet.text, tweet.sentiment) for tweet in tweets)
+    return [f"{key:016x}" for key in keys.tolist()]

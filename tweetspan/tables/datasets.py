@@ -4,14 +4,17 @@ import http.client
 import os
 import re
 import urllib.request
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from tweetspan import tables
 from tweetspan.errors import TweetspanError, first_line, unknown
 from tweetspan.store import home
 from tweetspan.store.hashes import of_bytes
-from tweetspan.tables import containers, kept, labelled
+from tweetspan.tables import containers, kept, labelled, posts
 from tweetspan.tables.columns import Choices
+from tweetspan.types import Post
 
 SAMPLE = home.BUNDLE / "artifacts" / "sample.csv"
 _ROUTE = "/datasets/SetFit/tweet_sentiment_extraction/resolve/main/raw_data/train_csv"
@@ -61,6 +64,45 @@ def labelled_sets() -> dict[str, Path]:
     }
 
 
+def span_sets() -> dict[str, Path]:
+    """Those that have spans as well as sentiments, as training needs."""
+    found = {}
+    for name, path in labelled_sets().items():
+        with suppress(TweetspanError):  # a damaged one says so when it is opened
+            reading = kept.reading(path)
+            if not reading or _has_spans(reading.choices):
+                found[name] = path
+    return found
+
+
+def read(path: Path) -> labelled.Labelled | posts.Posts:
+    return rows_of(tables.read(path))
+
+
+def rows_of(table: tables.Table) -> labelled.Labelled | posts.Posts:
+    """With spans, unless its user said that it has none. Every row then has a sentiment."""
+    if _has_spans(table.choices):
+        return labelled.of(table)
+    table.column("sentiment")  # raises if there is none
+    table.check_labels(table.labels())
+    found = posts.of(table)
+    usable = {
+        row: post for row, post in zip(found.rows, found.posts, strict=True) if post.sentiment
+    }
+    if not usable:
+        raise TweetspanError(f"{table.name} has no row with a sentiment.")
+    notes = found.notes
+    if blank := len(found.rows) - len(usable):
+        notes = [*notes, f"Left out {blank:,} row(s) with no sentiment."]
+    return replace(found, posts=list(usable.values()), rows=list(usable), notes=notes)
+
+
+def posts_of(rows: labelled.Labelled | posts.Posts) -> list[Post]:
+    if isinstance(rows, posts.Posts):
+        return rows.posts
+    return [Post(tweet.text, tweet.sentiment, tweet.span) for tweet in rows.tweets]
+
+
 def path_of(name: str) -> Path:
     if name not in (sets := labelled_sets()):
         raise unknown("labelled set", name, sets)
@@ -77,15 +119,25 @@ def keep(content: bytes, name: str, choices: Choices | None = None) -> str:
         for known, path in labelled_sets().items()
         if path.stat().st_size == len(content) and path.read_bytes() == content
     }
-    if copies and choices is None:
-        return next(iter(copies))
+    for known in copies:
+        if choices is None and known in span_sets():
+            return known
     table = tables.parse(content, name, choices, tables.MAX_UPLOAD)
-    tweets = labelled.of(table).tweets
+    labels = _labels(rows_of(table))
     for known, path in copies.items():
-        if labelled.read(path).tweets == tweets:
+        if _labels(read(path)) == labels:
             return known
     stem = re.sub(r"[^A-Za-z0-9]+", "-", containers.stem(name)).strip("-")[:40] or "set"
     code = of_bytes(content + table.choices.model_dump_json().encode())
     path = competition().parent / "sets" / f"{stem}-{code[:8]}"
     kept.store(path, content, kept.Reading(name=name, choices=table.choices))
     return path.name
+
+
+def _has_spans(choices: Choices) -> bool:
+    return choices.columns.get("span") != ""
+
+
+def _labels(rows: labelled.Labelled | posts.Posts) -> list[Post]:
+    """Without their source, which is the file's name."""
+    return [replace(post, source="") for post in posts_of(rows)]

@@ -8,18 +8,34 @@ from tweetspan.analysis.study import KINDS, Study
 from tweetspan.spans.metrics import bootstrap
 from tweetspan.store import home, runs
 from tweetspan.tables import submissions
-from tweetspan.ui import studies, text, widgets
+from tweetspan.ui import names, studies, text, widgets
 from tweetspan.ui.charts import bars, curves, style
 from tweetspan.ui.focus import Focus
 
 _SUBMISSION = "a Kaggle submission"
 
 
-def headline(study: Study) -> None:
+def headline(study: Study, focus: Focus) -> None:
     for column, (name, (score, whole)) in zip(st.columns(4), study.scores.items(), strict=False):
         with column.container(border=True, gap=None):
             st.metric(f"{name.capitalize()}: {score.rows:,} rows", f"{score.mean:.3f}")
             st.caption(f"{score.low:.3f} to {score.high:.3f} · whole tweet {whole:.3f}")
+    about = [
+        f"Mean Jaccard of the **{focus.answer}** answer, with its 95% interval and the score of "
+        f"answering with the whole tweet. {names.JACCARD}"
+    ]
+    if focus.manifest.usual != focus.manifest.thorough:
+        about.append("Rows also go through the stages that the model keeps on demand.")
+    if folds := study.frame.out_of_fold.sum():
+        about.append(f"{folds:,} rows are answered out of fold, by less than the whole model.")
+    if corrected := study.frame.corrected.sum():
+        about.append(
+            f"**Your corrections are the labels of {corrected:,} of these rows.** With the "
+            f"file's own, the mean is {study.frame.uncorrected.mean():.3f}."
+        )
+    if focus.source.name == "sample":
+        about.append(studies.SAMPLE_NOTE)
+    st.caption(" ".join(about))
 
 
 def kinds(study: Study) -> pd.DataFrame:
@@ -29,14 +45,14 @@ def kinds(study: Study) -> pd.DataFrame:
             "Where the points go",
             "Jaccard lost to each kind, and in how many rows. Click a bar to list them.",
         )
-        names, lost = study.losses.index.tolist(), study.losses
+        titles, lost = study.losses.index.tolist(), study.losses
         notes = [
             f"{points:.3f} in {rows:,}" for rows, points in zip(lost.rows, lost.points, strict=True)
         ]
         chosen = st.session_state.get("kind")
-        if names:
-            figure = bars.ranked(names, lost.points.tolist(), notes, chosen=chosen)
-            widgets.chart(figure, "kinds", lambda _, at: st.session_state.update(kind=names[at]))
+        if titles:
+            figure = bars.ranked(titles, lost.points.tolist(), notes, chosen=chosen)
+            widgets.chart(figure, "kinds", lambda _, at: st.session_state.update(kind=titles[at]))
         st.caption(KINDS.get(chosen or "", ""))
     with right:
         widgets.heading("What each stage adds", "Paired, with 95% intervals, to the stage before.")
@@ -76,11 +92,11 @@ def sliced(study: Study) -> pd.DataFrame:
             "Slice by", features, key="by", bind="query-params", label_visibility="collapsed"
         )
         table = slices.scores(study, features[feature])
-        names = table.name.tolist()
+        values = table.name.tolist()
         chart = st.container()
         value = st.selectbox(
             "Slice",
-            names,
+            values,
             None,
             key="slice",
             bind="query-params",
@@ -93,9 +109,9 @@ def sliced(study: Study) -> pd.DataFrame:
         errors = (1.96 * table.error.fillna(0)).tolist()
         with chart:
             figure = bars.ranked(
-                names, table.jaccard.tolist(), notes, chosen=value, errors=errors, step=26
+                values, table.jaccard.tolist(), notes, chosen=value, errors=errors, step=26
             )
-            widgets.chart(figure, "slices", lambda _, at: st.session_state.update(slice=names[at]))
+            widgets.chart(figure, "slices", lambda _, at: st.session_state.update(slice=values[at]))
     with left:
         widgets.heading(
             "The worst slices", "How far each is below other rows of its sentiments. Click a bar."
@@ -145,18 +161,21 @@ def comparison(study: Study, focus: Focus) -> pd.DataFrame:
         if not (upload := st.file_uploader("A CSV with textID and selected_text, from any model")):
             return nothing
         theirs = study.derive(_submission, upload.getvalue(), upload.name)
+        _explain_submission(study, theirs)
     else:
-        found = studies.study(focus.source, other, focus.answer)
-        studies.offer_evaluation(focus.source, other, found)
-        theirs = found.unseen.frame[["span", "jaccard"]]
-    both = study.frame.join(theirs.add_prefix("other_"), how="inner")
+        found = studies.answered(focus.source, other)
+        studies.offer_evaluation(found, other)
+        out_of_fold = bool(study.frame.out_of_fold.any())
+        theirs = found.study(focus.answer, out_of_fold).frame[["span", "jaccard"]]
+    both = study.unseen.frame.join(theirs.add_prefix("other_"), how="inner")
     if both.empty:
         st.info("They have no unseen row in common.")
         return nothing
     change = both.jaccard - both.other_jaccard
     paired = bootstrap(change.to_numpy(float).round(3))
+    shared = "both have answered" if other == _SUBMISSION else "neither trained on"
     st.markdown(
-        f"On {len(both):,} rows that neither trained on, **{text.plain(mine)}** scores "
+        f"On {len(both):,} rows that {shared}, **{text.plain(mine)}** scores "
         f"{both.jaccard.mean():.4f} and "
         f"**{text.plain(other)}** {both.other_jaccard.mean():.4f}. The paired difference is "
         f"**{paired.mean:+.4f}** ({paired.low:+.4f} to {paired.high:+.4f})."
@@ -169,6 +188,23 @@ def comparison(study: Study, focus: Focus) -> pd.DataFrame:
             f"{ways['broken'].sum():,}."
         )
     return both.loc[change[ways[way]].abs().sort_values(ascending=False).index]
+
+
+def _explain_submission(study: Study, theirs: pd.DataFrame) -> None:
+    own = "kaggle" if study.labelled.shifted else "words"
+    about = []
+    if study.answer != own:
+        about.append(
+            f"The **{study.answer}** answer rewrites both sides: the labels and the submitted "
+            f"spans are {'moved back to whole words' if own == 'kaggle' else 'shifted'} alike. "
+            f"Choose **{own}** to score the file as it stands, as Kaggle would."
+        )
+    if absent := sum(span == (0, 0) for span in theirs.span):
+        about.append(
+            f"{absent:,} submitted spans are not in their tweets, and are scored as written."
+        )
+    if about:
+        st.caption(" ".join(about))
 
 
 def _submission(study: Study, content: bytes, name: str) -> pd.DataFrame:

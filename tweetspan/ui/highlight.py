@@ -11,9 +11,11 @@ import regex
 from tweetspan.insights.extraction import STATUSES, Spans
 from tweetspan.spans.pieces import Ints
 from tweetspan.types import SENTIMENTS, Candidate, Prediction, Sentiment, Span
+from tweetspan.ui.names import JACCARD
 
 SYMBOLS: dict[Sentiment, str] = {"negative": "▼", "neutral": "●", "positive": "▲"}
 TRAINED = "<b>the model trained on this text</b>"
+CORRECTED = "<b>label corrected</b>"
 _KEY = '<span class="ts-key">model</span> <u class="ts-key">label</u>'
 _UNSHOWABLE = re.compile("[\ud800-\udfff\0]")
 
@@ -49,9 +51,9 @@ def answer(prediction: Prediction) -> str:
     )
     return (
         f'<div class="ts-card ts-{p.sentiment}" data-testid="answer">'
-        f'<div class="ts-line">{_chip(p.sentiment)}<span class="ts-quiet">{how}</span></div>'
+        f'<div class="ts-line">{chip(p.sentiment)}<span class="ts-quiet">{how}</span></div>'
         f"{marked(p.text, p.start, p.end, context=280)}"
-        f'<div class="ts-line"><span>Confidence</span>{_meter(p.confidence, f"{p.confidence:.2f}")}'
+        f'<div class="ts-line"><span>Confidence</span>{meter(p.confidence, f"{p.confidence:.2f}")}'
         '<span class="ts-quiet">the expected overlap with the words that a person would pick'
         f"{', allowing for a wrong sentiment' if p.detected else ''}</span>"
         "</div></div>"
@@ -62,7 +64,7 @@ def alternatives(candidates: Sequence[Candidate], sentiment: Sentiment) -> str:
     rows = (
         '<div class="ts-row ts-split">'
         f'<span class="ts-text">{escape(_shorten(c.selected_text, 200))}</span>'
-        f"{_meter(c.confidence, format(c.confidence, '.2f'))}</div>"
+        f"{meter(c.confidence, format(c.confidence, '.2f'))}</div>"
         for c in candidates
     )
     return f'<div class="ts-{sentiment}" data-testid="alternatives">{"".join(rows)}</div>'
@@ -70,24 +72,44 @@ def alternatives(candidates: Sequence[Candidate], sentiment: Sentiment) -> str:
 
 def other_sentiments(predictions: Sequence[Prediction], chances: Mapping[Sentiment, float]) -> str:
     rows = (
-        f'<div class="ts-row ts-{p.sentiment}"><div class="ts-split">{_chip(p.sentiment)}'
-        f"{_meter(chances[p.sentiment], format(chances[p.sentiment], '.0%'))}</div>"
+        f'<div class="ts-row ts-{p.sentiment}"><div class="ts-split">{chip(p.sentiment)}'
+        f"{meter(chances[p.sentiment], format(chances[p.sentiment], '.0%'))}</div>"
         f"{marked(p.text, p.start, p.end, context=70)}</div>"
         for p in predictions
     )
     return f'<div data-testid="others">{"".join(rows)}</div>'
 
 
-def judged(found: Prediction, label: Span | None, jaccard: float | None, origin: str) -> str:
-    """An answer, over its label if it has one."""
-    facts = [f"{found.answer} answer", f"confidence {found.confidence:.2f}"]
-    facts += ["sentiment detected"] * found.detected + [origin] * bool(origin)
-    score = "" if jaccard is None else _meter(jaccard, f"Jaccard {jaccard:.2f}")
+def judged(
+    found: Prediction,
+    label: Span | None,
+    jaccard: float | None,
+    origin: str,
+    others: Iterable[str] = (),
+) -> str:
+    """An answer, over its label if it has one, and then any `other_answer`."""
+    facts = [_KEY] if label else []
+    facts += [f"{found.answer} answer", f"confidence {found.confidence:.2f}"]
+    if found.detected:
+        facts.append(
+            f"sentiment detected, {found.sentiment_probabilities[found.sentiment]:.0%} sure"
+        )
+    if origin:
+        facts.append(origin)
     return (
         f'<div class="ts-card ts-small ts-{found.sentiment}" data-testid="answer">'
-        f'<div class="ts-split">{_chip(found.sentiment)}{score}</div>'
+        f'<div class="ts-split">{chip(found.sentiment)}{_jaccard(jaccard)}</div>'
         f"{marked(found.text, found.start, found.end, 280, [label] if label else [])}"
-        f'<div class="ts-quiet">{_KEY + " · " if label else ""}{" · ".join(facts)}</div></div>'
+        f'<div class="ts-quiet">{" · ".join(facts)}</div></div>'
+        f'<div class="ts-{found.sentiment}">{"".join(others)}</div>'
+    )
+
+
+def other_answer(who: str, text: str, span: Span, jaccard: float | None) -> str:
+    return (
+        f'<div class="ts-other" data-testid="other-answer"><div class="ts-split">'
+        f'<span class="ts-quiet">{who}:</span>{_jaccard(jaccard)}</div>'
+        f"{marked(text, *span, 100)}</div>"
     )
 
 
@@ -97,25 +119,39 @@ def legend(lead: str) -> str:
 
 def listed(row: Mapping[Any, Any], name: str) -> str:
     """A row of a study's frame."""
-    facts = [name, row["kind"], *[TRAINED] * row["seen"], *filter(None, [row.get("reason")])]
+    flags = {TRAINED: row["seen"], CORRECTED: row["corrected"], "has a note": row["noted"]}
+    facts = [name, row["kind"], *(fact for fact, holds in flags.items() if holds)]
+    if reason := row.get("reason"):
+        facts.append(reason)
     other = ""
     if "other_span" in row:
-        theirs = escape(_shorten(row["text"][slice(*row["other_span"])], 160))
+        words = row.get("other_words", row["text"][slice(*row["other_span"])])
+        theirs = escape(_shorten(words, 160)) if words.strip() else "(blank)"
         lead = f"The other, {row['other_jaccard']:.2f}"
         other = f'<div class="ts-quiet">{lead}: <span class="ts-text">{theirs}</span></div>'
     return _row(
         row["sentiment"],
         " · ".join(facts),
-        _meter(row["jaccard"], f"{row['jaccard']:.2f}"),
+        meter(row["jaccard"], f"{row['jaccard']:.2f}"),
         marked(row["text"], row["span"][0], row["span"][1], 140, [row["label"]]) + other,
+    )
+
+
+def mistaken(row: Mapping[Any, Any], name: str) -> str:
+    """A row whose detected sentiment is not its label."""
+    return _row(
+        row["detected"],
+        f"{name} · labelled <b>{row['sentiment']}</b>",
+        meter(row["probability"], f"{row['probability']:.0%} sure"),
+        marked(row["text"], 0, 0, 280),
     )
 
 
 def candidates(found: Prediction, jaccards: Sequence[float | None]) -> str:
     rows = (
         f'<div class="ts-row ts-candidate"><b>{rank}</b>{marked(found.text, c.start, c.end, 100)}'
-        f"{_meter(c.confidence, f'confidence {c.confidence:.2f}')}"
-        f"{'' if jaccard is None else _meter(jaccard, f'Jaccard {jaccard:.2f}')}</div>"
+        f"{meter(c.confidence, f'confidence {c.confidence:.2f}')}"
+        f"{_jaccard(jaccard)}</div>"
         for rank, (c, jaccard) in enumerate(zip(found.candidates, jaccards, strict=True), 1)
     )
     return f'<div class="ts-{found.sentiment}" data-testid="candidates">{"".join(rows)}</div>'
@@ -158,26 +194,32 @@ def extracted(
         else:
             sure = confidence / 10_000
             shown.append(
-                _row(SENTIMENTS[sentiment], facts, _meter(sure, f"confidence {sure:.2f}"), body)
+                _row(SENTIMENTS[sentiment], facts, meter(sure, f"confidence {sure:.2f}"), body)
             )
     return f'<div data-testid="tweets">{"".join(shown)}</div>'
 
 
-def _row(sentiment: Sentiment, facts: str, meter: str, body: str) -> str:
+def _row(sentiment: Sentiment, facts: str, score: str, body: str) -> str:
     return (
         f'<div class="ts-row ts-{sentiment}"><div class="ts-split"><span class="ts-quiet">'
-        f"{_chip(sentiment)} {facts}</span>{meter}</div>{body}</div>"
+        f"{chip(sentiment)} {facts}</span>{score}</div>{body}</div>"
     )
+
+
+def _jaccard(value: float | None) -> str:
+    if value is None:
+        return ""
+    return f'<span title="{JACCARD}">{meter(value, f"Jaccard {value:.2f}")}</span>'
 
 
 def _shorten(text: str, limit: int) -> str:
     return text if len(text) <= limit else f"{text[: limit // 2]} … {text[-limit // 2 :]}"
 
 
-def _chip(sentiment: Sentiment) -> str:
+def chip(sentiment: Sentiment) -> str:
     return f'<span class="ts-chip">{SYMBOLS[sentiment]} {sentiment.capitalize()}</span>'
 
 
-def _meter(share: float, label: str) -> str:
+def meter(share: float, label: str) -> str:
     bar = f'<span class="ts-track"><span style="width:{share:.0%}"></span></span>'
     return f'<span class="ts-meter">{label}{bar}</span>'

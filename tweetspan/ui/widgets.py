@@ -10,7 +10,7 @@ import streamlit as st
 from tweetspan.jobs import describe, job
 from tweetspan.tables import exports
 from tweetspan.types import ANSWERS, SENTIMENTS, Answer
-from tweetspan.ui import text
+from tweetspan.ui import names, text
 
 FIRST_TWEET = "Missed my train, spilled the coffee, and now I feel absolutely awful"
 _FORMATS = {"xlsx": "Excel", "csv": "CSV", "parquet": "Parquet", "jsonl": "JSON Lines"}
@@ -42,6 +42,12 @@ def chart(figure: go.Figure, key: str, on_click: Callable[[int, int], None] | No
 def choose(**values: Any) -> Callable[[], None]:
     """A callback that sets widgets."""
     return partial(st.session_state.update, **values)
+
+
+def reset_on_change(name: str, context: object, **values: Any) -> None:
+    """Set widgets, before they are drawn, if what they were chosen for has changed."""
+    if st.session_state.setdefault(f"context-{name}", context) != context:
+        st.session_state.update({f"context-{name}": context, **values})
 
 
 def switch(label: str, options: Sequence[Any], key: str, **more: Any) -> Any:
@@ -115,7 +121,7 @@ def downloads(
             )
 
 
-def job_progress(one: job.Job) -> None:
+def job_progress(one: job.Job, resumable: Sequence[job.Status] = job.RESUMABLE) -> None:
     """Live while it is active. The sidebar redraws the page when it ends."""
 
     @st.fragment(run_every=1)
@@ -129,9 +135,14 @@ def job_progress(one: job.Job) -> None:
     if state.status in job.ACTIVE:
         draw()
     elif state.status != "done":
-        st.warning(text.plain(f"This job is {state.status}. {state.message}"))
-        if state.status in job.RESUMABLE and st.button(
-            "Resume", key=f"resume-{one.name}", type="primary"
-        ):
+        fate = {"failed": "failed", "damaged": "is damaged"}.get(
+            state.status, f"was {state.status}"
+        )
+        st.warning(text.plain(f"“{names.job(one)}” {fate}. {state.message}"))
+        if state.status not in resumable:
+            if st.button("Remove this job", key=f"remove-job-{one.name}"):
+                one.delete()
+                st.rerun()
+        elif st.button("Resume", key=f"resume-{one.name}", type="primary"):
             one.resume()
             st.rerun()

@@ -40,11 +40,15 @@ def ranked(
 
 
 def stacked(
-    names: Sequence[str], parts: Mapping[str, Sequence[float]], horizontal: bool, height: int = 260
+    names: Sequence[str],
+    parts: Mapping[str, Sequence[float]],
+    horizontal: bool,
+    height: int = 260,
+    totals: bool = False,
 ) -> go.Figure:
-    """Negative parts stack the other way from zero."""
+    """Negative parts stack the other way from zero. `totals` are written beside horizontal bars."""
     along, across = ("y", "x") if horizontal else ("x", "y")
-    traces = [
+    traces: list[dict[str, Any]] = [
         {
             "type": "bar",
             "orientation": "h" if horizontal else "v",
@@ -60,13 +64,28 @@ def stacked(
         for part, values in parts.items()
     ]
     axis = style.ticks(names, 44 if horizontal else 16)
-    axis |= {"autorange": "reversed"} if horizontal else {}
-    return style.figure(traces, height, barmode="relative", **{f"{along}axis": axis})
+    layout = {f"{along}axis": axis | ({"autorange": "reversed"} if horizontal else {})}
+    if totals:
+        sums = [f"total {sum(each):.3f}" for each in zip(*parts.values(), strict=True)]
+        side: dict[str, Any] = {"range": [len(names) - 0.5, -0.5], "automargin": True}
+        layout["yaxis"] = style.ticks(names, 26, **side)
+        layout["yaxis2"] = style.ticks(sums, overlaying="y", side="right", **side)
+        traces.append({"x": [], "y": [], "yaxis": "y2"})
+    return style.figure(traces, height, barmode="relative", **layout)
 
 
-def signed(names: Sequence[str], values: Sequence[float]) -> go.Figure:
-    trace: dict[str, Any] = {"type": "bar", "y": list(values), "hoverinfo": "text"}
-    trace["marker"] = {"color": [style.ACCENT if value > 0 else style.BAD for value in values]}
-    trace["hovertext"] = [f"{style.label(n)}: {v:+.3f}" for n, v in zip(names, values, strict=True)]
+def signed(names: Sequence[str], values: Sequence[float], width: int = 600) -> go.Figure:
+    """Upright bars, wrapped to `width` pixels. Every line has the same scale."""
     letters = max(map(len, names)) == 1
-    return style.figure([trace], 280, xaxis=style.ticks(names, 14, tickangle=0 if letters else -45))
+    most = max((width - 50) // (11 if letters else 20), 8)
+    cuts, lines = style.lines_of(names, most)[:24], []
+    low, high = min(0, *values), max(0, *values)
+    for line in cuts:
+        pairs = list(zip(names[line], values[line], strict=True))
+        trace: dict[str, Any] = {"type": "bar", "y": list(values[line]), "hoverinfo": "text"}
+        trace["marker"] = {"color": [style.ACCENT if v > 0 else style.BAD for _, v in pairs]}
+        trace["hovertext"] = [f"{style.label(name)}: {value:+.3f}" for name, value in pairs]
+        across = style.ticks(names[line], 12, tickangle=0 if letters else -55)
+        across["range"] = [-0.6, min(most, len(names)) - 0.4]
+        lines.append((trace, across, {"range": [1.05 * low, 1.05 * high]}))
+    return style.wrapped(lines, 200 if len(cuts) == 1 else 90, 34 if letters else 76)

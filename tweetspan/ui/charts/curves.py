@@ -45,7 +45,7 @@ def training(histories: Mapping[str, History], title: str) -> go.Figure:
         if len(steps) > _POINTS:
             points = np.array([part.mean(1) for part in np.array_split(points, _POINTS, 1)]).T
         named[name] = points[0].tolist(), points[1]
-    height = 250 + 20 * len(named) * (len(named) > 1)
+    height = 250 + 20 * len(named) if len(named) > 1 else 250
     return lines(named, {"tickformat": ".0%", "range": [0, 1.02]}, {"exponentformat": "e"}, height)
 
 

@@ -12,37 +12,47 @@ from tweetspan.types import Span
 from tweetspan.ui.charts import style
 
 _MONO = {"family": "Source Code Pro, monospace", "size": 13}
+_LETTER, _TITLES = 10, 130  # pixels across
+_MOST_LINES = 24  # a passage of words has fewer, but one "word" can be any length
 
 
 def characters(
-    text: str, rows: Mapping[str, Floats], marks: Mapping[str, Span], window: Span
+    text: str, rows: Mapping[str, Floats], marks: Mapping[str, Span], width: int
 ) -> go.Figure:
-    """A row for each part and a column for each character. `marks` are "label" and "answer"."""
+    """A row for each part and a column for each character, wrapped to `width` pixels.
+
+    `marks` are "label" and "answer".
+    """
     letters = [""] * len(text)
     for grapheme in regex.finditer(r"\X", text):
         letters[grapheme.start()] = "·" if grapheme[0].isspace() else grapheme[0]
-    trace = _cells(np.array(list(rows.values())), list(rows), letters)
-    lines = {"answer": (style.ACCENT, "solid", 0), "label": (style.GOOD, "dash", 0.12)}
-    shapes = [
-        {
-            **{"type": "rect", "x0": start - 0.5, "x1": end - 0.5},
-            **{"y0": -0.5 - lines[name][2], "y1": len(rows) - 0.5 + lines[name][2]},
-            "line": {"color": lines[name][0], "dash": lines[name][1], "width": 2},
-        }
-        for name, (start, end) in marks.items()
-    ]
-    across: dict[str, Any] = {
-        "range": [window[0] - 0.6, window[1] - 0.4],
-        "side": "top",
-        "tickangle": 0,
-    }
-    return style.figure(
-        [trace],
-        26 * len(rows) + 44,
-        xaxis=style.ticks(letters, tickfont=_MONO, **across),
-        yaxis=style.ticks(list(rows), range=[len(rows) - 0.3, -0.7]),
-        shapes=shapes,
+    values, most = np.array(list(rows.values())), max((width - _TITLES) // _LETTER, 12)
+    columns, lines, shapes = min(most, len(text)), [], []
+    for at, line in enumerate(style.lines_of(letters, most)[:_MOST_LINES]):
+        across: dict[str, Any] = {"range": [-0.6, columns - 0.4], "side": "top", "tickangle": 0}
+        lines.append(
+            (
+                _cells(values[:, line], list(rows), letters[line]),
+                style.ticks(letters[line], tickfont=_MONO, **across),
+                style.ticks(list(rows), range=[len(rows) - 0.3, -0.7]),
+            )
+        )
+        axes = {"xref": f"x{style.axis_number(at)}", "yref": f"y{style.axis_number(at)}"}
+        for name, (start, end) in marks.items():
+            if (low := max(start, line.start)) < (high := min(end, line.stop)):
+                shapes.append(_box(name, low - line.start, high - line.start, len(rows)) | axes)
+    return style.wrapped(lines, 23 * len(rows) + 9, 32, shapes=shapes)
+
+
+def _box(name: str, start: int, end: int, rows: int) -> dict[str, Any]:
+    colour, dash, outset = (
+        (style.GOOD, "dash", 0.12) if name == "label" else (style.ACCENT, "solid", 0)
     )
+    return {
+        **{"type": "rect", "x0": start - 0.5, "x1": end - 0.5},
+        **{"y0": -0.5 - outset, "y1": rows - 0.5 + outset},
+        "line": {"color": colour, "dash": dash, "width": 2},
+    }
 
 
 def pairs(
@@ -62,7 +72,8 @@ def pairs(
                 "marker": {"size": 13, "color": "#4A4D5C"},
                 "textfont": {"color": "#FFFFFF", "size": 10},
             }
-        traces += [trace | {"name": name, "hoverinfo": "skip"}] * bool(picks)
+        if picks:
+            traces.append(trace | {"name": name, "hoverinfo": "skip"})
     edge = len(words) - 0.5
     return style.figure(
         traces,

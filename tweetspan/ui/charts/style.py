@@ -32,6 +32,41 @@ def ticks(names: Sequence[str], limit: int = 40, **more: Any) -> dict[str, Any]:
     } | more
 
 
+def lines_of(labels: Sequence[str], most: int) -> list[slice]:
+    """Wrap labels into lines of at most so many, breaking after a "·" where one is near."""
+    lines, start = [], 0
+    while start < len(labels):
+        end = min(start + most, len(labels))
+        if end < len(labels):
+            end = next((at for at in range(end, end - most // 3, -1) if labels[at - 1] == "·"), end)
+        lines.append(slice(start, end))
+        start = end
+    return lines
+
+
+def wrapped(
+    lines: Sequence[tuple[dict[str, Any], dict[str, Any], dict[str, Any]]],
+    height: int,
+    ticks_take: int,
+    **layout: Any,
+) -> go.Figure:
+    """One chart under another, each as its trace, x axis and y axis. Sizes are a line's pixels."""
+    on_top, whole, traces = lines[0][1].get("side") == "top", len(lines) * (height + ticks_take), []
+    for at, (trace, across, up) in enumerate(lines):
+        x, y = f"x{axis_number(at)}", f"y{axis_number(at)}"
+        top = whole - at * (height + ticks_take) - (ticks_take if on_top else 0)
+        traces.append(trace | {"xaxis": x, "yaxis": y})
+        layout[f"xaxis{axis_number(at)}"] = across | {"anchor": y, "automargin": False}
+        domain = [(top - height) / whole, top / whole]
+        layout[f"yaxis{axis_number(at)}"] = up | {"anchor": x, "domain": domain, "automargin": True}
+    return figure(traces, whole + 8, **layout)
+
+
+def axis_number(place: int) -> str:
+    """Plotly's axes are x, x2, x3 and so on."""
+    return str(place + 1) if place else ""
+
+
 def figure(traces: Sequence[dict[str, Any]], height: int, **layout: Any) -> go.Figure:
     """From plain dictionaries, unvalidated: Plotly's checks take longer than the rest of a page."""
     usual = {
