@@ -2,23 +2,35 @@
 
 import streamlit as st
 
+from tweetspan.errors import TweetspanError
 from tweetspan.jobs import describe, job
-from tweetspan.ui import runs, shell, text, widgets
+from tweetspan.ui import names, runs, shell, text, widgets
 
 VIEWS = "Progress", "Log", "Recipe", "Compare"
 
 
 @st.dialog("Delete this run?")
-def confirm_delete(one: job.Job) -> None:
-    st.markdown(f"**{text.plain(one.name)}**, {describe.belongings(one)} will be gone for good.")
+def confirm_delete(one: job.Job, title: str) -> None:
+    st.markdown(f"**{text.plain(title)}**, {describe.belongings(one)} will be gone for good.")
     if st.button("Delete for good", type="primary"):
         with text.errors():
             st.session_state.deleted = one.delete()
             st.rerun()
 
 
-def listing() -> None:
-    rows = [describe.row(one, state) for one, state in job.listing().items()]
+def analyse(one: job.Job, state: job.State) -> None:
+    """A callback, as it sets the sidebar's model."""
+    try:
+        runs.focus_on(one, state)
+    except (TweetspanError, OSError) as error:
+        st.session_state.not_analysed = str(error)
+
+
+def listing(titles: dict[str, str]) -> None:
+    rows = [
+        describe.row(one, state) | {"Run": titles.get(one.name, one.name)}
+        for one, state in job.listing().items()
+    ]
     st.dataframe(rows, hide_index=True, height="content" if len(rows) < 6 else 230)
 
 
@@ -53,24 +65,40 @@ with shell.page("Runs", "Training goes on when you reload, close the tab or stop
         st.info("No runs yet. Press **Train** in the sidebar: its defaults take under a minute.")
         st.stop()
     live = 1 if any(state.status in job.ACTIVE for state in jobs.values()) else None
-    st.fragment(listing, run_every=live)()
+    titles = names.distinct({one.name: names.job(one) for one in reversed(jobs)})
+    st.fragment(listing, run_every=live)(titles)
 
     by_name = {one.name: one for one in jobs}
+    if (started := st.session_state.pop("started_run", None)) in by_name:
+        st.session_state.run = started
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        one = by_name[st.selectbox("Run", by_name, key="run", bind="query-params", width=320)]
+        name = st.selectbox(
+            "Run",
+            by_name,
+            format_func=lambda name: titles.get(name, name),
+            key="run",
+            bind="query-params",
+            width=320,
+        )
+        one = by_name[name]
         status = jobs[one].status
         if status == "done" and one.kind == "train":
             choose = widgets.choose(model=one.name)
             if st.button("Predict with it", type="primary", on_click=choose):
                 st.switch_page("app.py")
-            if st.button("Analyse this run", on_click=runs.focus_on, args=(one, jobs[one])):
+            pressed = st.button("Analyse this run", on_click=analyse, args=(one, jobs[one]))
+            if pressed and "not_analysed" not in st.session_state:
                 st.switch_page("pages/errors.py")
         if status in job.RESUMABLE and st.button("Resume", type="primary"):
             with st.spinner("Starting…"):
                 one.resume()
             st.rerun()
         if status not in job.ACTIVE and st.button("Delete"):
-            confirm_delete(one)
+            confirm_delete(one, titles[name])
+    if why := st.session_state.pop("not_analysed", None):
+        st.error(text.plain(why))
+    if titles[name] != name:
+        st.caption(f"`tweetspan runs` calls it `{name}`.")
     views = VIEWS if one.kind == "train" else VIEWS[:2]
     view = widgets.switch("View", views, "view", label_visibility="collapsed")
     others = [other.name for other in jobs if other != one and other.kind == "train"]

@@ -14,6 +14,7 @@ from tweetspan.lm.ladder import LanguageModel
 from tweetspan.spans.pieces import Floats
 
 MOST = 60  # tokens of a typed text that are read: its last
+_OPENINGS = ("I can't wait to", "eight thousand twenty one . eight thousand twenty two . eight")
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +35,14 @@ class Subject:
             seen = [token for token in found if token in known] or ["."]
         unknown = [token for token in found if token not in known and token not in tokens.TAGS]
         return seen[-MOST:], list(dict.fromkeys(unknown))
+
+    def opening(self) -> str:
+        """A beginning in words that it knows: a usual one, or else its commonest word."""
+        for usual in _OPENINGS:
+            if not self.read(usual)[1]:
+                return usual
+        known = (word for word in self.card.vocabulary if word not in tokens.TAGS)
+        return next((word for word in known if word.isalpha()), "")
 
     def embeddings(self, seen: Sequence[str]) -> Tensor:
         return self._module(nn.Embedding)[0](self._ids(seen))[0]

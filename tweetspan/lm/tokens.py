@@ -44,12 +44,13 @@ def words(text: str) -> list[str]:
 
 
 def to_text(found: Sequence[str]) -> str:
-    """Undo the tags, as far as they can be."""
-    text = " ".join(found).removeprefix("xxbos ").replace("xxbos", "¶")
+    """Undo the tags. A model may write one where it means nothing, and that one is dropped."""
+    text = " ".join(found).removeprefix("xxbos").replace("xxbos", "¶")
     text = regex.sub(r"xxmaj (?!xx)(\w)", lambda m: m[1].upper(), text)
     text = regex.sub(r"xxup (?!xx)(\w+)", lambda m: m[1].upper(), text)
-    text = regex.sub(r" ?xxrep (\d\d?) (\S+)", lambda m: m[2] * int(m[1]), text)
-    text = regex.sub(r"xxwrep (\d\d?) (\S+)", lambda m: " ".join([m[2]] * int(m[1])), text)
+    text = regex.sub(r" ?xxrep (\d\d?) (?!xx)(\S+)", lambda m: m[2] * int(m[1]), text)
+    text = regex.sub(r"xxwrep (\d\d?) (?!xx)(\S+)", lambda m: " ".join([m[2]] * int(m[1])), text)
+    text = regex.sub(r"\bxx(?:maj|up|w?rep|pad)\b ?", "", text).strip()
     return regex.sub(r" (?=n't\b|'\w|[,!?])", "", text)
 
 

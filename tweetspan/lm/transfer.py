@@ -121,7 +121,7 @@ class TransferRun:
         labels, answers = (
             sentiment_array([s for _, s in rows]) for rows in (self.labelled, self.valid)
         )
-        counts = [count for count in LABELS if count <= every] or [every]
+        counts = label_counts(every)
         done, total = 0, every + self.seeds * len(starts) * sum(counts)
 
         def attempt(start: Path | None, count: int, seed: int) -> tuple[Classifier, float]:
@@ -169,6 +169,12 @@ class TransferRun:
             )
             fit(model, examples, settings, None, self.device, lambda step: None)
         return model
+
+
+def label_counts(rows: int) -> list[int]:
+    """The numbers of labels to try: always enough of them for a curve."""
+    usual = [count for count in LABELS if count <= rows]
+    return usual if len(usual) > 1 else [rows // 4, rows // 2, rows]
 
 
 def hold_out(rows: Labelled) -> tuple[Labelled, Labelled]:

@@ -1,15 +1,13 @@
 """The views of one run on the Runs page."""
 
-from pathlib import Path
-
 import streamlit as st
 
-from tweetspan import recipes, tables
+from tweetspan import recipes
+from tweetspan.analysis import run_data
 from tweetspan.jobs import describe
 from tweetspan.jobs.job import Job, State
 from tweetspan.store import runs
-from tweetspan.tables import datasets
-from tweetspan.ui import text, widgets
+from tweetspan.ui import names, text, widgets
 from tweetspan.ui.charts import curves
 
 _HOW = {
@@ -22,15 +20,14 @@ _HOW = {
 def progress(job: Job, state: State) -> None:
     if scores := describe.scores(job):
         for column, (rows, estimate) in zip(st.columns(3), scores.items(), strict=False):
-            column.metric(f"Jaccard, {rows.lower()}", f"{estimate.mean:.3f}")
+            column.metric(f"Jaccard, {rows.lower()}", f"{estimate.mean:.3f}", help=names.JACCARD)
             column.caption(
                 f"95% interval {estimate.low:.3f} to {estimate.high:.3f}, on {estimate.rows:,} rows"
             )
     columns = st.columns(3)
     for index, (name, stage) in enumerate(state.stages.items()):
-        columns[index % 3].progress(
-            stage.share, f"{text.plain(name)}: {f'{stage.share:.0%}' if stage.cost else 'reused'}"
-        )
+        share = f"{stage.share:.0%}" if stage.cost else "reused"
+        columns[index % 3].progress(stage.share, f"{text.plain(names.part(name))}: {share}")
     history = runs.read_history(job.folder)
     if len(kinds := dict.fromkeys(name.split("-")[0] for name in history)) > 1:
         kind = st.segmented_control(
@@ -41,7 +38,7 @@ def progress(job: Job, state: State) -> None:
             key=f"curves-{job.name}",
         )
         history = {name: steps for name, steps in history.items() if name.startswith(kind)}
-    _curves(history, "own")
+    _curves({names.part(name): steps for name, steps in history.items()}, "own")
 
 
 def comparison(job: Job, other: Job) -> None:
@@ -69,12 +66,10 @@ def recipe(job: Job) -> None:
 
 
 def focus_on(job: Job, state: State) -> None:
-    """Point the analysis pages at the run's own data, since its predictions hold no text."""
-    st.session_state.update(model=job.name, on="row", row=1)
-    with text.errors():
-        st.session_state.answer = runs.Results.read(job.folder / "model" / runs.RESULTS).answer
-        for path in (Path(a.partition("=")[2]) for a in state.arguments if a.startswith("--data=")):
-            st.session_state.set = datasets.keep(tables.content(path), path.name)
+    """Point the analysis pages at the run's own data. If that is lost, nothing is changed."""
+    name = run_data.kept_set(job.folder, state.arguments)
+    answer = runs.Results.read(job.folder / "model" / runs.RESULTS).answer
+    st.session_state.update(model=job.name, on="row", row=None, set=name, answer=answer, folds=True)
 
 
 def _curves(lines: dict[str, list[runs.Logged]], key: str) -> None:

@@ -10,14 +10,18 @@ from tweetspan.jobs import describe, job
 from tweetspan.tables import datasets
 from tweetspan.training import costs
 from tweetspan.training.config import RunConfig
-from tweetspan.ui import text
+from tweetspan.ui import names, text
 
-_SAMPLE, _KAGGLE, _UPLOAD, _PATH = "Built-in sample", "Competition data", "Upload a file", "A path"
+_SAMPLE, _KAGGLE, _UPLOAD, _PATH = "sample", "competition", "an upload", "a path"
+_SOURCES = {_SAMPLE: "Built-in sample", _KAGGLE: "Competition data"}
+_OTHER_SOURCES = {_UPLOAD: "Upload a file", _PATH: "A path"}
 
 
 def form(device: str) -> None:
-    names = sorted(recipes.names(), key=lambda name: name != "fast")
-    name = st.selectbox("Recipe", names, key="recipe", persist_state="session")
+    """Train comes first, so that a laptop's screen shows it. Its caption says what it will do."""
+    top = st.container(gap="xsmall")
+    recipe_names = sorted(recipes.names(), key=lambda name: name != "fast")
+    name = st.selectbox("Recipe", recipe_names, key="recipe", persist_state="session")
     size = st.segmented_control(
         "Size",
         recipes.SIZES,
@@ -25,29 +29,26 @@ def form(device: str) -> None:
         required=True,
         key="size",
         persist_state="session",
+        width="stretch",
         help="**smoke** starts from the shipped encoder and takes about a minute. **cpu** takes "
         "minutes to hours. **gpu** is how the shipped models were trained, and **full** is the "
-        "winners' scale.",
+        "winners' scale. Those two want a GPU.",
     )
-    source = st.selectbox(
-        "Data",
-        [_SAMPLE, _KAGGLE, _UPLOAD, _PATH],
-        key="source",
-        persist_state="session",
-        help="The sample is 300 model-written, model-labelled tweets: "
-        "good for trying things, and no benchmark.",
-    )
+    source, title = _source()
     with text.errors():
         if not (data := _data(source)):
+            top.caption("To train, give it the data below.")
             return
         overrides, run_name = _settings(name, size)
         written = data.stat().st_mtime_ns if data.is_file() else 0
         config, estimate = _config(
             name, size, tuple(overrides), data, written, run_name or None, device
         )
-        st.caption(text.plain(" ".join([*config.notes, estimate])))
-        if st.button("Train", type="primary", width="stretch", icon=":material/play_arrow:"):
-            _submit(config)
+        with top, text.errors():
+            if st.button("Train", type="primary", width="stretch", icon=":material/play_arrow:"):
+                _submit(config)
+            st.caption(text.plain(f"{name}, at {size} size. {title}: {estimate}"))
+        text.notes(config.notes)
         command = ["tweetspan", "train", name, "--size", size]
         command += [] if (data, size) == (datasets.SAMPLE, "smoke") else ["--data", str(data)]
         command += [part for override in overrides for part in ("--set", override)]
@@ -67,7 +68,9 @@ def active_jobs() -> None:
             st.rerun()
         for one, state in active.items():
             with st.container(border=True, gap="xsmall"), text.errors():
-                st.progress(state.share, f"**{text.plain(one.name)}**  \n{describe.status(state)}")
+                st.progress(
+                    state.share, f"**{text.plain(names.job(one))}**  \n{describe.status(state)}"
+                )
                 if st.button(
                     "Cancel", key=f"cancel-{one.name}", type="tertiary", icon=":material/stop:"
                 ):
@@ -75,6 +78,8 @@ def active_jobs() -> None:
                     st.rerun()
 
     draw()
+    if started := st.session_state.pop("announced", None):
+        st.toast(f"{text.plain(started)} has started. Follow it on Runs.", duration="long")
     for one in st.session_state.get("watched", set()) - before.keys():
         if one.kind == "train" and one.folder.exists():
             st.toast(f"{text.plain(one.name)} is {one.state().status}. See Runs.", duration="long")
@@ -85,19 +90,41 @@ def _active() -> dict[job.Job, job.State]:
     return {one: state for one, state in job.listing().items() if state.status in job.ACTIVE}
 
 
+def _source() -> tuple[str, str]:
+    """The data's name and title. The competition's is the default from the moment it is here."""
+    sets = datasets.span_sets()
+    kept = {name: title for name, title in names.sets().items() if name in sets.keys() - _SOURCES}
+    titles = _SOURCES | kept | _OTHER_SOURCES
+    if _KAGGLE in sets and not st.session_state.get("had_competition"):
+        st.session_state.source = _KAGGLE
+    st.session_state.had_competition = _KAGGLE in sets
+    if uploaded := st.session_state.pop("uploaded_set", None):
+        st.session_state.source = uploaded
+    source = st.selectbox(
+        "Data",
+        titles,
+        format_func=lambda name: titles.get(name, name),
+        key="source",
+        persist_state="session",
+        help="The sample is 300 model-written, model-labelled tweets: good for trying things, and "
+        "no benchmark. An upload is kept among your sets, on the Data page.",
+    )
+    return source, titles[source]
+
+
 def _data(source: str) -> Path | None:
-    if source == _SAMPLE:
-        return datasets.SAMPLE
-    if source == _KAGGLE:
-        if not datasets.competition().exists():
-            st.caption("It is not on this machine yet.")
-            st.page_link("pages/data.py", label="Get the data", icon=":material/download:")
-            return None
-        return datasets.competition()
-    st.caption("A table with text, selected_text and sentiment.")
+    if source == _KAGGLE and not datasets.competition().exists():
+        st.caption("It is not on this machine yet.")
+        st.page_link("pages/data.py", label="Get the data", icon=":material/download:")
+        return None
+    if source not in _OTHER_SOURCES:
+        return datasets.path_of(source)
+    st.caption("A table with text, selected_text and sentiment. The Data page takes other columns.")
     if source == _UPLOAD:
-        upload = st.file_uploader("File", label_visibility="collapsed")
-        return datasets.path_of(datasets.keep(upload.getvalue(), upload.name)) if upload else None
+        if upload := st.file_uploader("File", label_visibility="collapsed"):
+            st.session_state.uploaded_set = datasets.keep(upload.getvalue(), upload.name)
+            st.rerun()
+        return None
     path = st.text_input(
         "Path",
         key="path",
@@ -152,7 +179,13 @@ def _config(
 ) -> tuple[RunConfig, str]:
     config = RunConfig.read(recipes.load(name, size, overrides), data, name=run_name, device=device)
     low, high = map(describe.duration, costs.seconds(config.operations(), job.cores()))
-    return config, f"{len(config.split.rows):,} training rows: about {low} to {high} on the CPU."
+    estimate = f"{len(config.split.rows):,} training rows, about {low} to {high} on the CPU."
+    if (used := len(config.split.rows) + len(config.split.holdout)) < len(config.tweets):
+        estimate += (
+            f" This size uses only {used:,} of its {len(config.tweets):,} rows. "
+            "A larger one uses them all."
+        )
+    return config, estimate
 
 
 def _submit(config: RunConfig) -> None:
@@ -166,4 +199,5 @@ def _submit(config: RunConfig) -> None:
             return
         one.start(config.arguments(), prepare=config.freeze)
     st.session_state.watched = st.session_state.get("watched", set()) | {one}
+    st.session_state.update(started_run=one.name, announced=one.name)
     st.rerun()

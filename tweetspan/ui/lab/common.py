@@ -6,10 +6,11 @@ from pathlib import Path
 import streamlit as st
 
 from tweetspan import lm
+from tweetspan.jobs.job import Job
 from tweetspan.jobs.tasks import Lesson
 from tweetspan.lm import records, settings
 from tweetspan.store import runs
-from tweetspan.ui import widgets
+from tweetspan.ui import names, widgets
 from tweetspan.ui.charts import curves
 
 Epochs = list[dict[str, float]]
@@ -31,20 +32,28 @@ def source(module: str, name: str) -> None:
     st.code(ast.get_source_segment(code, node), "python")
 
 
-def title(task: Lesson) -> str:
-    return task.experiment.title() + f", on {task.name[:30]}" * bool(task.name)
+def progress(job: Job) -> None:
+    """A lab job that failed on its data would fail again, so it is removed instead of resumed."""
+    widgets.job_progress(job, resumable=("cancelled", "interrupted"))
+
+
+def titles(lessons: dict[Job, Lesson]) -> dict[str, str]:
+    """By job, newest first. Two files may have one name, and then the later is numbered."""
+    oldest_first = {job.name: names.lesson(lessons[job]) for job in reversed(lessons)}
+    return dict(reversed(names.distinct(oldest_first).items()))
 
 
 def trained() -> dict[str, tuple[str, Path]]:
     """Each language model's title and folder, by an id that a link can carry. Yours come first."""
+    own = titles(lessons := Lesson.every())
     yours = {
-        job.name: (f"Yours: {title(task)}", job.folder / "model")
-        for job, task in Lesson.every().items()
+        job.name: (f"Yours: {own[job.name]}", job.folder / "model")
+        for job in lessons
         if (job.folder / "model").exists()
     }
-    names = {"tweets": "The tweet model (AWD-LSTM)", "general": "The Wikipedia model (AWD-LSTM)"}
-    names |= {name: f"Model {name}".replace("tuned", "7, tuned") for name in settings.PRESETS}
-    return yours | {name: (shown, records.SHIPPED / name) for name, shown in names.items()}
+    shipped = {"tweets": "The tweet model (AWD-LSTM)", "general": "The Wikipedia model (AWD-LSTM)"}
+    shipped |= {name: f"Model {name}".replace("tuned", "7, tuned") for name in settings.PRESETS}
+    return yours | {name: (shown, records.SHIPPED / name) for name, shown in shipped.items()}
 
 
 def shipped_epochs(preset: str) -> Epochs:

@@ -4,12 +4,11 @@ from typing import Any
 
 import streamlit as st
 
-from tweetspan import tables
 from tweetspan.jobs import job
 from tweetspan.jobs.tasks import Lesson
 from tweetspan.lm import records, settings
-from tweetspan.tables import datasets
-from tweetspan.ui import text, widgets
+from tweetspan.tables import exports
+from tweetspan.ui import names, studies, text
 from tweetspan.ui.lab import common
 
 _NUMBERS, _OWN = "Human Numbers", "Your own text file"
@@ -24,13 +23,10 @@ def draw() -> None:
     tasks = Lesson.every()
     active = [one for one in tasks if one.state().status in job.ACTIVE]
     for one in tasks:
-        widgets.job_progress(one)
-    options = {one.name: common.title(task) for one, task in tasks.items()}
+        common.progress(one)
+    options = common.titles(tasks)
     options |= {name: f"Model {name}, shipped" for name in reversed(settings.PRESETS)}
-    usual = [*list(options)[: min(len(tasks), 3)], "7", *["6"] * (not tasks)]
-    chosen = st.multiselect(
-        "Compare", options, usual, format_func=options.__getitem__, max_selections=_COMPARED
-    )
+    chosen = _compared(options, [one.name for one in tasks])
     yours = {one.name: task for one, task in tasks.items()}
 
     def curves() -> None:
@@ -46,17 +42,40 @@ def draw() -> None:
     for task in (yours[name] for name in chosen if name in yours):
         if task.name and (task.job.folder / "model").exists():
             baseline = records.Card.of(task.job.folder / "model").baseline
-            st.caption(text.plain(f"On {task.name}, the commonest token scores {baseline:.3f}."))
+            st.caption(
+                text.plain(f"{options[task.job.name]}: the commonest token scores {baseline:.3f}.")
+            )
+
+
+def _compared(options: dict[str, str], yours: list[str]) -> list[str]:
+    """A model that the user has just started joins those chosen, and the oldest makes room."""
+    usual = [*yours[:3], "7"] if yours else ["7", "6"]
+    chosen = [name for name in st.session_state.get("compared", usual) if name in options]
+    if (new := st.session_state.pop("started_lesson", None)) in options.keys() - chosen:
+        chosen = [new, *chosen][:_COMPARED]
+    st.session_state.compared = chosen
+    return st.multiselect(
+        "Compare",
+        options,
+        format_func=lambda name: options.get(name, name),
+        max_selections=_COMPARED,
+        key="compared",
+        persist_state="session",
+    )
 
 
 def _form() -> None:
     with st.container(horizontal=True):
-        number = st.selectbox("Start from", [7, 6, 5, 4], format_func="Model {}".format, width=130)
-        sets = datasets.labelled_sets()
+        number = st.selectbox(
+            "Start from", [7, 6, 5, 4], format_func="Model {}".format, key="start", width=130
+        )
+        sets = names.sets()
         data = st.selectbox(
             "Train on",
             [_NUMBERS, *sets, _OWN],
-            format_func=lambda name: f"Tweets: {name}" if name in sets else name,
+            format_func=lambda name: f"Tweets: {sets[name]}" if name in sets else name,
+            key="train_on",
+            persist_state="session",
             width=220,
         )
         upload = (
@@ -102,9 +121,12 @@ def _form() -> None:
         type="primary",
         icon=":material/play_arrow:",
         disabled=data == _OWN and not upload,
+        help="Upload a file first." if data == _OWN and not upload else None,
     ):
         content, name = (upload.getvalue(), upload.name) if upload else (None, "")
-        if data in sets:
-            content, name = tables.content(sets[data]), f"{data}.csv"
-        Lesson.on(book.model_copy(update=values), content, name, "cpu").start(content)
+        if data in sets:  # its texts alone, as the set may be read by the user's choice of columns
+            texts = ([post.text] for post in studies.source(data).posts)
+            content, name = exports.to_bytes("jsonl", ["text"], texts), sets[data]
+        started = Lesson.on(book.model_copy(update=values), content, name, "cpu").start(content)
+        st.session_state.started_lesson = started.name
         st.rerun()

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import streamlit as st
 
-from tweetspan.lm import numbers, records
+from tweetspan.lm import numbers, records, tokens
 from tweetspan.ui import text, widgets
 from tweetspan.ui.charts import bars, curves, heat
 from tweetspan.ui.lab import common, pictures
@@ -13,10 +13,6 @@ from tweetspan.ui.lab import common, pictures
 if TYPE_CHECKING:
     from tweetspan.lm.inside import Subject
 
-_PROMPTS = {
-    True: "eight thousand twenty one . eight thousand twenty two . eight",
-    False: "I can't wait to",
-}
 _PARTS = {
     "forget": "How much of its memory each unit keeps, from 0 to 1.",
     "input": "How much new content it lets in.",
@@ -36,13 +32,13 @@ def draw() -> None:
             "Language model",
             models,
             list(models).index("tweets"),
-            format_func=lambda key: models[key][0],
+            format_func=lambda key: models.get(key, key)[0],
             key="lm",
             width=330,
         )
         subject = Subject.load(models[name][1])
         counts = "xxunk" not in subject.card.vocabulary
-        typed = st.text_input("Beginning", _PROMPTS[counts], max_chars=500, live=True)
+        typed = st.text_input("Beginning", subject.opening(), max_chars=500, live=True)
     seen, unknown = subject.read(typed)
     if unknown:
         fate = "skips" if counts else "reads as xxunk"
@@ -88,6 +84,7 @@ def _next(subject: Subject, seen: list[str]) -> None:
         top = np.argsort(-chances)[:8]
         names, values = [subject.card.vocabulary[at] for at in top], chances[top].tolist()
         widgets.chart(bars.ranked(names, values, [f"{v:.1%}" for v in values], step=26), "next")
+        st.caption("  \n".join(f"`{n}`: {tokens.TAGS[n]}" for n in names if n in tokens.TAGS))
 
 
 def _gates(subject: Subject, seen: list[str]) -> None:

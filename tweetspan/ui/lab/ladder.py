@@ -45,7 +45,7 @@ def draw() -> None:
                 task.start()
                 st.rerun()
         if started:
-            widgets.job_progress(task.job)
+            common.progress(task.job)
         status = task.job.state().status if started else None
         st.fragment(_curves, run_every=0.7 if status in job.ACTIVE else None)(preset, task)
         if status == "done":  # not in the fragment, whose timer would undo what a click chooses

@@ -10,7 +10,7 @@ from tweetspan.lm import records, translation
 from tweetspan.store import backbones
 from tweetspan.tables import datasets
 from tweetspan.types import SENTIMENTS
-from tweetspan.ui import studies, text, widgets
+from tweetspan.ui import names, studies, text, widgets
 from tweetspan.ui.charts import bars, curves, style
 from tweetspan.ui.lab import common, pictures
 
@@ -27,15 +27,26 @@ def draw() -> None:
     )
     tasks = Transfer.every()
     done = {one.name: one.folder for one in tasks if one.state().status == "done"}
-    titles = {one.name: f"Yours, on {task.set}" for one, task in tasks.items()}
+    sets = names.sets()
+    titles = names.distinct(
+        {
+            one.name: f"Yours, on {sets.get(tasks[one].set, 'a removed set')}"
+            for one in reversed(tasks)
+        }
+    )
+    if st.session_state.get("started_transfer") in done:
+        st.session_state.study = st.session_state.pop("started_transfer")
     left, right = st.columns([3, 2], gap="large")
     with right:
-        options = [*done, _SHIPPED]
-        name = (
-            st.selectbox("Study", options, format_func=lambda key: titles.get(key, "Shipped"))
-            if done
-            else _SHIPPED
-        )
+        name = _SHIPPED
+        if done:
+            name = st.selectbox(
+                "Study",
+                [*done, _SHIPPED],
+                format_func=lambda key: titles.get(key, "Shipped"),
+                key="study",
+                persist_state="session",
+            )
     folder = done.get(name, records.SHIPPED)
     with left:
         _results(records.Transfer.read(folder / records.TRANSFER))
@@ -58,17 +69,26 @@ def draw() -> None:
             "the rows is held out. Add sets on the Data page.",
         )
         with st.container(horizontal=True):
-            rows = studies.source(
-                st.selectbox("Set", datasets.labelled_sets(), label_visibility="collapsed")
+            chosen = st.selectbox(
+                "Set",
+                datasets.span_sets(),
+                format_func=lambda name: sets.get(name, name),
+                key="transfer_set",
+                persist_state="session",
+                label_visibility="collapsed",
             )
+            rows = studies.source(chosen)
             task = Transfer(set=rows.name, content=rows.content, device="cpu")
             if st.button(
-                "Run the stages", disabled=task.job.folder.exists(), icon=":material/play_arrow:"
+                "Run the stages",
+                disabled=task.job.folder.exists(),
+                help="This set has been run." if task.job.folder.exists() else None,
+                icon=":material/play_arrow:",
             ):
-                task.start()
+                st.session_state.started_transfer = task.start().name
                 st.rerun()
         for one in tasks:
-            widgets.job_progress(one)
+            common.progress(one)
     with right, text.errors():
         _back_translate(sentence)
 
@@ -84,6 +104,11 @@ def _results(result: records.Transfer) -> None:
     lines = {
         name: (result.labels, [*map(mean, table)]) for name, table in result.accuracies.items()
     }
+    if len(result.labels) == 1:  # a small set's study, from an earlier release
+        means = [values[0] for _, values in lines.values()]
+        notes = [f"{value:.1%} with {result.labels[0]:,} labels" for value in means]
+        widgets.chart(bars.ranked(list(lines), means, notes, step=44), "transfer")
+        return
     across = {"type": "log", "tickvals": result.labels, "title": {"text": "Labelled tweets"}}
     widgets.chart(curves.lines(lines, across, {"tickformat": ".0%"}, 320), "transfer")
 
