@@ -2,10 +2,17 @@
 
 import streamlit as st
 
-from tweetspan.ui import browser, errors, focus, preloading, sentiments, shell, widgets
+from tweetspan.types import Answer
+from tweetspan.ui import browser, errors, focus, preloading, sentiments, shell, studies, widgets
 
 VIEWS = {"Error kinds": errors.kinds, "Slices": errors.sliced, "Label faults": errors.suspects}
 COMPARE, SENTIMENT = "Compare", "Sentiment"
+
+
+def opening(source: studies.Source, answer: Answer) -> int:
+    if not source.spans or st.session_state.get("tab", st.query_params.get("tab")) == SENTIMENT:
+        return sentiments.first_mistake(source)
+    return focus.first_error(source, answer)
 
 
 def spans(on: focus.Focus, view: str) -> None:
@@ -23,10 +30,12 @@ def spans(on: focus.Focus, view: str) -> None:
 
 
 with shell.page("Errors", "Where the points go, and on which tweets.", wide=True):
-    on = focus.controls()
+    on = focus.controls(opening)
     if on.source.spans:
         views = [*VIEWS, COMPARE, SENTIMENT]
-        view = widgets.switch("View", views, "tab", label_visibility="collapsed")
+        view = widgets.switch(
+            "View", views, "tab", on_change=focus.reopen, label_visibility="collapsed"
+        )
     else:
         view = SENTIMENT
         st.caption("This set has sentiments and no spans, so only the sentiment is scored.")

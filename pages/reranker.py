@@ -48,21 +48,21 @@ def whole_set(on: focus.Focus, weights: dict[str, float], first: str) -> None:
     result = ranking.rerank(study, weights, first)
     widgets.heading(
         "The whole set",
-        f"The {on.answer} answer, on the {len(result.numbers):,} rows that have these scores and "
-        f"a choice to make. {names.JACCARD}",
+        f"Mean Jaccard of the {on.answer} answer, on the {len(result.numbers):,} rows that have "
+        f"these scores and a choice to make. {names.JACCARD}",
     )
     if not result.numbers:
         return
     change = result.after - result.before
     paired, columns = bootstrap(change.round(3)), st.columns(4)
     columns[0].metric(
-        "Jaccard, not reranked",
+        "Not reranked",
         f"{result.before.mean():.4f}",
-        help=f"Each row's first candidate by “{names.score(first)[0]}” alone.",
+        help=f"The mean Jaccard of each row's first candidate, by “{names.score(first)[0]}” alone.",
     )
     interval = f"{paired.low:+.3f} to {paired.high:+.3f}"
     columns[1].metric(
-        "With these weights",
+        "Reranked",
         f"{result.after.mean():.4f}",
         f"{paired.mean:+.4f}",
         help=f"The change's 95% interval is {interval}.",

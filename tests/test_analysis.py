@@ -10,7 +10,7 @@ from samples import make_tweets, write_csv
 
 import tweetspan
 from tweetspan import TweetspanError, tables
-from tweetspan.analysis import corrections, faults, heatmaps, ranking, slices, study
+from tweetspan.analysis import corrections, faults, heatmaps, ranking, run_data, slices, study
 from tweetspan.analysis.study import Study
 from tweetspan.evaluation import evaluate
 from tweetspan.jobs.tasks import Evaluate
@@ -121,7 +121,7 @@ def test_corrections_come_back_as_training_data(home):
     meant = labelled.locate(tweet.text, tweet.text.split()[-1])
     notes.write(tweet, notes.Note(note="=shorter", span=meant))
     assert notes.read(tweet).note == "=shorter"
-    raw = exports.to_bytes("xlsx", corrections.HEADER, corrections.rows(SAMPLE))
+    raw = exports.to_bytes("xlsx", corrections.header(SAMPLE), corrections.rows(SAMPLE))
     again = labelled.of(tables.parse(raw, "a.xlsx")).tweets
     assert [n for n, t in enumerate(again) if t != SAMPLE.tweets[n]] == [number]
     assert study.label_span(again[number], "words", shifted=True) == meant
@@ -174,3 +174,41 @@ def test_heatmaps_open_on_a_tweet_where_the_stacker_picks_half_a_word(thorough):
     assert maps.by_character["blended"].sum(1) == pytest.approx([1, 1], abs=0.1)
     repeated = thorough.trace("no no no way", "negative")
     assert heatmaps.of_span(thorough.pipeline, repeated).pairs.shape == (4, 4)
+
+
+def test_a_submission_in_another_case_is_still_perfect_under_either_answer(shipped):
+    ids, spans = SAMPLE.table.column("id"), SAMPLE.table.column("span")
+    for rows in SAMPLE, replace(SAMPLE, shifted=False):
+        for answer in "words", "kaggle":
+            found = Study.of(rows, shipped, answer)
+            theirs = found.against(dict(zip(ids, map(str.upper, spans), strict=True)))
+            assert theirs.jaccard.min() == 1 and theirs.span.tolist() == found.frame.label.tolist()
+    whole = found.against({ids[1]: SAMPLE.tweets[1].text.upper(), ids[2]: "never written"})
+    assert whole.span[2][1] > 0 and whole.words[3] == "never written"
+
+
+def test_the_export_has_every_row_and_column_and_the_words_as_typed(home):
+    lines = ["body,gist,stars,shop,full_text", "so  very  good,very,5,Leeds,x", "no span,,1,York,y"]
+    columns = {"text": "body", "span": "gist", "sentiment": "stars"}
+    choices = tables.Choices(columns=columns, labels={"1": "negative", "5": "positive"})
+    table = tables.parse("\n".join(lines).encode(), "a.csv", choices)
+    rows = replace(labelled.of(table), shifted=True)
+    notes.write(rows.tweets[0], notes.Note(span=(10, 14)))
+    header, exported = corrections.header(rows), corrections.rows(rows)
+    first, skipped = (dict(zip(header, row, strict=True)) for row in exported)
+    assert (first["corrected_words"], first["original_selected_text"]) == ("good", "very")
+    assert (first["stars"], skipped["text"], skipped["shop"]) == ("5", "no span", "York")
+    again = labelled.of(tables.parse(exports.to_bytes("jsonl", header, exported), "a.jsonl"))
+    assert [(t.text, t.sentiment) for t in again.tweets] == [("so  very  good", "positive")]
+
+
+def test_a_runs_reading_options_are_read_back():
+    choices = tables.Choices(
+        columns={"text": "a=b", "id": ""},
+        header=False,
+        sheet="Q1",
+        encoding="cp1251",
+        quotes=True,
+        labels={"1": "negative"},
+    )
+    assert run_data.choices(["train", "--data=x.csv", *choices.options()]) == choices

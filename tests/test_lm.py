@@ -149,7 +149,7 @@ def test_transfer_runs_resumes_and_keeps_scored_rows_out(tmp_path):
     valid = [(f"{text} zebra", sentiment) for text, sentiment in rows[:30]]
     arguments = [], [text for text, _ in valid], rows, valid, 1, tmp_path, CPU
     result = transfer.TransferRun(*arguments, Silent()).run()
-    assert result.labels == [100] and result.accuracies.keys() == set(records.STARTS)
+    assert result.labels == [30, 60, 120] and result.accuracies.keys() == set(records.STARTS)
     assert result.accuracy > 0.6 and "zebra" not in records.Card.of(tmp_path / "tweets").vocabulary
     assert (
         transfer.TransferRun(*arguments, progress := Silent()).run() == result
@@ -170,3 +170,19 @@ def test_the_command_trains_and_a_seed_repeats(run, home, tmp_path):
     assert "too short to train on" in run("lm", "train", "6", "--text", text).stderr
     assert "Choose from: 1, 2" in run("lm", "train", "8").stderr
     assert "setting of model 5 'dropout'" in run("lm", "train", "5", "--set", "dropout=0.2").stderr
+
+
+def test_a_tag_that_means_nothing_stays_out_of_generated_text():
+    said = ["xxmaj", "xxmaj", "it", "xxup", ",", "xxrep", "was", "xxmaj", "xxbos", "ok", "xxmaj"]
+    assert tokens.to_text(said) == "It, was ¶ ok"
+
+
+def test_a_model_of_any_text_opens_on_words_that_it_knows():
+    subject = Subject.load(records.SHIPPED / "7")
+    card = subject.card.model_copy(update={"vocabulary": [*tokens.TAGS, ".", "dragon"]})
+    assert Subject(subject.model, card).opening() == "dragon"
+
+
+def test_transfer_on_a_small_set_has_enough_points_for_a_curve():
+    assert transfer.label_counts(240) == [60, 120, 240]
+    assert transfer.label_counts(1500) == [100, 300, 1000]

@@ -71,7 +71,7 @@ def of_opinions(trace: Trace, passage: int) -> dict[str, Floats]:
 
 
 def _by_character(pieces: Pieces, values: Floats) -> Floats:
-    return np.append(np.nan, values)[pieces.owners()]
+    return np.concatenate([[np.nan], values])[pieces.owners()]
 
 
 def _blend(pipeline: Pipeline, trace: Trace, outputs: PassageOutputs) -> Floats:

@@ -30,6 +30,6 @@ def _translate(text: str, target: str) -> str:
 def _load() -> tuple[Any, Any]:
     from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
-    folder = backbones.fetch(*MODEL)
+    folder = backbones.fetch(*MODEL, role="translator")
     model = AutoModelForSeq2SeqLM.from_pretrained(folder, use_safetensors=True)
     return model, AutoTokenizer.from_pretrained(folder)

@@ -13,6 +13,7 @@ from tweetspan.errors import TweetspanError, first_line
 from tweetspan.store import hashes, home, stored
 from tweetspan.store.hashes import Hashes
 
+_BACKBONE = "backbone"
 _CONFIG = "config.json"
 _FILES = ["*.json", "*.txt", "*.model", "model*.safetensors"]
 _IGNORED = ["*/*"]  # ONNX and OpenVINO exports
@@ -58,13 +59,13 @@ def seen(name: str) -> Hashes:
     return stored.seen(folder) if folder else np.array([], np.uint64)
 
 
-def check(name: str, revision: str) -> Path:
+def check(name: str, revision: str, role: str = _BACKBONE) -> Path:
     """That a backbone is here or can be downloaded. The folder has at least its configuration."""
     if folder := on_disk(name, revision):
         return folder
     from huggingface_hub import hf_hub_download
 
-    with _downloading(name):
+    with _downloading(name, role):
         return Path(hf_hub_download(name, _CONFIG, revision=revision, force_download=True)).parent
 
 
@@ -79,14 +80,15 @@ def sides(folder: Path) -> tuple[int, int]:
     return outputs["negative"], outputs["positive"]
 
 
-def fetch(name: str, revision: str) -> Path:
+def fetch(name: str, revision: str, role: str = _BACKBONE) -> Path:
+    """`role` is what an error calls it."""
     if folder := on_disk(name, revision):
         return folder
     from huggingface_hub import snapshot_download
 
-    check(name, revision)
+    check(name, revision, role)
     print(f"Downloading {name} from the Hugging Face hub. This happens once.", file=sys.stderr)
-    with _downloading(name):
+    with _downloading(name, role):
         return Path(
             snapshot_download(
                 name, revision=revision, allow_patterns=_FILES, ignore_patterns=_IGNORED
@@ -109,11 +111,13 @@ def verified(folder: Path) -> Path:
 
 
 @contextmanager
-def _downloading(name: str) -> Iterator[None]:
+def _downloading(name: str, role: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # the hub's client lets its HTTP library's own errors through
+        remedy = "Check the network, and try again."
+        if role == _BACKBONE:
+            remedy = "Check its name and the network, or use 'fast', which works offline."
         raise TweetspanError(
-            f"Could not download the backbone {name!r} ({first_line(error).rstrip('.')}). "
-            "Check its name and the network, or use 'fast', which works offline."
+            f"Could not download the {role} {name!r} ({first_line(error).rstrip('.')}). {remedy}"
         ) from None

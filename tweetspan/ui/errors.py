@@ -19,7 +19,7 @@ def headline(study: Study, focus: Focus) -> None:
     for column, (name, (score, whole)) in zip(st.columns(4), study.scores.items(), strict=False):
         with column.container(border=True, gap=None):
             st.metric(f"{name.capitalize()}: {score.rows:,} rows", f"{score.mean:.3f}")
-            st.caption(f"{score.low:.3f} to {score.high:.3f} · whole tweet {whole:.3f}")
+            st.caption(f"{score.low:.3f} to {score.high:.3f}  \nwhole tweet {whole:.3f}")
     about = [
         f"Mean Jaccard of the **{focus.answer}** answer, with its 95% interval and the score of "
         f"answering with the whole tweet. {names.JACCARD}"

@@ -4,11 +4,13 @@ The choice lives in widgets that every one of those pages draws, so it is in the
 user from page to page.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from tweetspan import pipeline
 from tweetspan.analysis.study import Study
@@ -154,14 +156,24 @@ class Focus:
         return found
 
 
-def controls() -> Focus:
+def first_error(source: studies.Source, answer: Answer) -> int:
+    """The worst row on which the model had a choice to make."""
+    if not source.spans:
+        return 1
+    study = studies.answered(source, st.session_state.model).study(answer)
+    chosen = study.frame[~np.isnan(study.ranked[:, 1])]
+    worst = chosen.sort_values(["jaccard", "confidence"], ascending=[True, False], kind="stable")
+    return int(worst.index[0]) if len(worst) else 1
+
+
+def controls(opening: Callable[[studies.Source, Answer], int] = first_error) -> Focus:
+    """`opening` picks the row until the user has chosen one."""
     with st.container(horizontal=True):
         mode = widgets.switch("Look at", [ROW, TYPED], "on", persist_state="session")
         source = studies.source(_set())
-        beside = st.container(width=130)
+        beside = st.container(width=150)
         answer = widgets.answer_switch()
-        with beside:
-            number = _row(source, answer, disabled=mode == TYPED)
+    number = _row(beside, source, lambda: opening(source, answer), disabled=mode == TYPED)
     if lost := st.session_state.pop("lost_set", None):
         st.warning(text.plain(f"The set {lost[:80]} is not on this machine. This is the sample."))
     if mode == TYPED:
@@ -213,11 +225,10 @@ def rows(focus: Focus) -> Study:
     return study
 
 
-def open_on(focus: Focus, number: int) -> None:
-    """Move to a row that suits the view better, unless the user chose the one that is open."""
-    if st.session_state.pop("unchosen", None) == (focus.source.name, focus.number):
-        st.session_state.next_row = number
-        st.rerun()
+def reopen() -> None:
+    """A callback: have the opening row picked again, unless the user chose the one that is open."""
+    if st.session_state.pop("opened_on", None) == st.session_state.get("row"):
+        st.session_state.row = None
 
 
 def lacking(stage: str) -> None:
@@ -256,17 +267,18 @@ def _set() -> str:
     return name
 
 
-def _row(source: studies.Source, answer: Answer, disabled: bool) -> int:
-    if following := st.session_state.pop("next_row", None):
-        st.session_state.row = following
+def _row(
+    place: DeltaGenerator, source: studies.Source, opening: Callable[[], int], disabled: bool
+) -> int:
     number = st.session_state.get("row", st.query_params.get("row"))
     if not (str(number).isdecimal() and 1 <= int(number) <= len(source.posts)):
         if disabled:
-            st.number_input("Row", value=None, disabled=True)
+            place.number_input("Row", value=None, disabled=True)
             return 1
-        st.session_state.row = _first_error(source, answer)
-        st.session_state.unchosen = source.name, st.session_state.row
-    chosen = st.number_input(
+        st.session_state.row = st.session_state.opened_on = opening()
+    elif "row" not in st.query_params:  # a value that is set as a page loads is not written there
+        st.session_state.row = int(number)
+    chosen = place.number_input(
         "Row",
         1,
         len(source.posts),
@@ -277,16 +289,6 @@ def _row(source: studies.Source, answer: Answer, disabled: bool) -> int:
         disabled=disabled,
     )
     return chosen or 1
-
-
-def _first_error(source: studies.Source, answer: Answer) -> int:
-    """The worst row on which the model had a choice to make."""
-    if not source.spans:
-        return 1
-    study = studies.answered(source, st.session_state.model).study(answer)
-    chosen = study.frame[~np.isnan(study.ranked[:, 1])]
-    worst = chosen.sort_values(["jaccard", "confidence"], ascending=[True, False], kind="stable")
-    return int(worst.index[0]) if len(worst) else 1
 
 
 def _typed(source: studies.Source, answer: Answer) -> Focus:

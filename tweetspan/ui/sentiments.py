@@ -14,7 +14,7 @@ from tweetspan.spans.pieces import Floats, Ints
 from tweetspan.store import hashes
 from tweetspan.types import SENTIMENTS
 from tweetspan.ui import browser, highlight, shell, studies, text, widgets
-from tweetspan.ui.focus import Focus, open_on
+from tweetspan.ui.focus import Focus
 
 _UNASKED, _UNASKED_IF_LIGHT = 300, 1000  # rows that are read before anything is pressed
 _BATCH = 250
@@ -34,14 +34,22 @@ class _Detected:
     def done(self) -> int:
         return int((~np.isnan(self.probabilities[:, 0])).sum())
 
+    def frame(self, source: studies.Source) -> pd.DataFrame:
+        done = self.done
+        return confusion.frame(source.posts, self.places[:done], self.probabilities[:done])
+
+
+def first_mistake(source: studies.Source) -> int:
+    mistakes = confusion.mistakes(_begun(source, shell.model()).frame(source))
+    return int(mistakes.index[0]) if len(mistakes) else 1
+
 
 def draw(focus: Focus) -> None:
     source, model = focus.source, shell.model()
-    found = _detected(source, model, source.stamp, (model.detector or model).manifest.hash)
+    found = _begun(source, model)
     if not len(found.places):
         st.info("The model trained on every row of this set, so none of them can test it.")
         return
-    _read(found, source, model, _UNASKED_IF_LIGHT if model.pool else _UNASKED)
     if (done := found.done) < len(found.places):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.caption(f"These are {done:,} rows, chosen at random.", width="content")
@@ -49,16 +57,13 @@ def draw(focus: Focus) -> None:
         if wanted:
             _read(found, source, model, len(found.places))
             st.rerun()
-    rows = confusion.frame(source.posts, found.places[:done], found.probabilities[:done])
+    rows = found.frame(source)
     _summary(rows, source, model, len(source.posts) - len(found.places))
 
-    mistakes = confusion.mistakes(rows)
-    if len(mistakes):
-        open_on(focus, int(mistakes.index[0]))
     left, right = st.columns([3, 2], gap="large")
     with left:
-        widgets.heading("Mistakes", "The surest first. Many of those are faults of the label.")
-        _listed(mistakes, focus)
+        widgets.heading("Mistakes", "The surest first. Some may be faults of the label.")
+        _listed(confusion.mistakes(rows), focus)
     with right:
         browser.detection_panel(focus)
 
@@ -132,8 +137,16 @@ def _listed(mistakes: pd.DataFrame, focus: Focus) -> None:
     browser.paged(rows, focus, f"{search}-{kind}", highlight.mistaken)
 
 
+def _begun(source: studies.Source, model: pipeline.Model) -> _Detected:
+    found = _detected(source, model, source.stamp, (model.detector or model).manifest.hash)
+    _read(found, source, model, _UNASKED_IF_LIGHT if model.pool else _UNASKED)
+    return found
+
+
 def _read(found: _Detected, source: studies.Source, model: pipeline.Model, rows: int) -> None:
-    rows, bar = min(rows, len(found.places)), st.empty()
+    if (rows := min(rows, len(found.places))) <= found.done:
+        return
+    bar = st.empty()
     for at in range(found.done, rows, _BATCH):
         bar.progress(at / rows, f"Detecting sentiments: {at:,} of {rows:,} rows")
         batch = slice(at, min(at + _BATCH, rows))

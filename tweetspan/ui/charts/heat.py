@@ -30,6 +30,7 @@ def characters(
     columns, lines, shapes = min(most, len(text)), [], []
     for at, line in enumerate(style.lines_of(letters, most)[:_MOST_LINES]):
         across: dict[str, Any] = {"range": [-0.6, columns - 0.4], "side": "top", "tickangle": 0}
+        across |= {"ticks": "", "ticklabelstandoff": -4}
         lines.append(
             (
                 _cells(values[:, line], list(rows), letters[line]),
