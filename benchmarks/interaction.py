@@ -115,6 +115,11 @@ def main(data: Path) -> None:
             big | {"tab": "Slices"},
             setting("selectbox", "by", "span share", "length"),
         ),
+        "The same: the sentiment's mistakes": (
+            "errors",
+            big | {"tab": "Sentiment", "model": "fast"},
+            setting("text_input", "search", "sad", "the", ":("),
+        ),
         f"Candidates, {ROWS:,} rows: a row": (
             "candidates",
             big,

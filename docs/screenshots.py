@@ -9,18 +9,27 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
+from tweetspan.spans.shift import cuts_a_word
+from tweetspan.tables import datasets, labelled
+
+# The first row whose label slid into a word, where readers and stackers differ most.
+SLID = next(
+    number
+    for number, tweet in enumerate(labelled.read(datasets.SAMPLE).tweets, 1)
+    if cuts_a_word(tweet.text, tweet.span[0])
+)
 IMAGES = Path(__file__).with_name("images")
 VIEWS = {
     "home": (
-        "?model=fast&text=The+new+café+has+lovely+coffee,+but+the+wait+was+just+awful&sentiment=negative",
-        800,
+        "?model=fast&text=Lovely+coffee+and+friendly+staff,+but+the+wait+was+just+awful",
+        1100,
     ),
     "phrases": ("phrases?topics=on+hold", 1000),
     "errors": ("errors?kind=too+long", 1200),
-    "heatmaps": ("heatmaps?answer=kaggle", 1150),
-    "candidates": ("candidates", 1100),
-    "reranker": ("reranker", 1100),
-    "attributions": ("attributions?model=fast", 1000),
+    "heatmaps": (f"heatmaps?answer=kaggle&row={SLID}", 1300),
+    "candidates": (f"candidates?row={SLID}", 1100),
+    "reranker": (f"reranker?row={SLID}", 1100),
+    "attributions": (f"attributions?model=fast&row={SLID}", 1000),
     "lab": ("lab?step=Ladder&rung=7", 1200),
 }
 

@@ -9,9 +9,10 @@ from tweetspan.analysis import run_data
 from tweetspan.errors import TweetspanError
 from tweetspan.jobs import job
 from tweetspan.tables import datasets, kept, labelled
+from tweetspan.tables.columns import Role
 from tweetspan.ui import names, reading, shell, studies, text, widgets
 
-ROLES = reading.LABELLED | {"span": "None"}
+ROLES: dict[Role, str] = {**reading.LABELLED, "span": "None"}
 
 
 def own_set(content: bytes, name: str, key: str) -> None:

@@ -71,6 +71,7 @@ with shell.page("Runs", "Training goes on when you reload, close the tab or stop
     by_name = {one.name: one for one in jobs}
     if (started := st.session_state.pop("started_run", None)) in by_name:
         st.session_state.run = started
+        widgets.address("run", next(iter(by_name)))
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.selectbox(
             "Run",

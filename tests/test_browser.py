@@ -6,7 +6,7 @@ import socket
 from urllib.parse import quote
 
 import pytest
-from browsing import listening, serve
+from browsing import choose, listening, serve
 from playwright.sync_api import expect
 
 from tweetspan.store.home import BUNDLE, shipped
@@ -111,6 +111,18 @@ def test_train_from_the_sidebar_reload_and_predict_with_it(page):
     page.get_by_role("button", name="Delete").click()
     page.get_by_role("button", name="Delete for good").click()
     expect(page.get_by_test_id("stAlert")).to_contain_text("No runs yet")  # so there was only one
+
+
+def test_a_laptop_shows_train_and_an_upload_outlives_the_page(page, train_csv):
+    page.set_viewport_size({"width": 1280, "height": 800})
+    page.goto("/")
+    expect(page.get_by_role("button", name="Train").last).to_be_in_viewport(ratio=1)
+    choose(page, "Data", "Upload a file")
+    page.locator("input[type=file]").set_input_files(train_csv)
+    expect(page.get_by_role("combobox", name="Data")).to_have_value("train.csv")
+    page.get_by_role("link", name="Runs").click()
+    expect(page.get_by_role("heading", name="Runs")).to_be_visible()
+    expect(page.get_by_role("combobox", name="Data")).to_have_value("train.csv")
 
 
 def test_the_data_page_keeps_a_copy_and_explains_a_failed_download(page, train_csv):

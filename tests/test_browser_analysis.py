@@ -37,7 +37,7 @@ def test_a_cold_link_opens_each_page_with_its_text_as_typed(page, name):
     expect(page.locator(".js-plotly-plot").first).to_be_visible()
     expect(page.locator(".ts-text b, .ts-text a, .js-plotly-plot text a, .katex")).to_have_count(0)
     if name == "heatmaps":
-        ticks = page.locator(".st-key-Start .xtick").all_text_contents()
+        ticks = page.locator(".st-key-Start .xaxislayer-above > g").all_text_contents()
         assert "".join(ticks) == AWKWARD.replace(" ", "·")
 
 
@@ -55,7 +55,7 @@ def test_from_an_error_kind_to_its_attributions(page):
 
     choose(page, "Sort", "best first")  # the selection is a tweet, not a place in the list
     page.get_by_role("textbox", name="Search").fill("(.*")
-    expect(page.get_by_text("0 rows", exact=True)).to_be_visible()
+    expect(page.get_by_text(re.compile(r"^0 of \d+ rows$"))).to_be_visible()
     expect(tweet(page)).to_have_text(text)
 
     page.get_by_role("radio", name="kaggle").click()
@@ -89,11 +89,11 @@ def test_a_typed_tweet_follows_from_home_and_a_repeated_word_gets_its_own_column
 def test_the_ensembles_stored_predictions_need_no_backbone(page):
     page.goto("/reranker?formula=4th+place")
     page.get_by_role("button", name="Switch to the ensemble").click()
-    expect(page.locator(".st-key-parts").first).to_contain_text("external_score")
+    expect(page.locator(".st-key-parts").first).to_contain_text("Judge's verdict")
     settle(page)
     after = page.get_by_test_id("stMetricValue").nth(1)
     before = after.text_content()
-    page.get_by_role("slider", name="qa_prob").press("Home")
+    page.get_by_role("slider", name="Span head's probability").press("Home")
     expect(after).not_to_have_text(before)
     page.goto("/errors?model=ensemble&tab=Compare")
     expect(page.get_by_text("The paired difference is")).to_be_visible()
@@ -122,7 +122,9 @@ def test_a_labelled_upload_is_evaluated_as_a_job_and_compared_with_a_submission(
     page.goto("/data")
     page.locator("input[type=file]").nth(1).set_input_files(train_csv)
     page.get_by_role("button", name="Keep these 240 labelled rows").click()
-    page.get_by_role("button", name="Analyse train-").click()
+    page.get_by_role("button", name="Analyse train.csv").click()
+    expect(page).to_have_url(re.compile("set=train.csv"))
+    page.reload()
     page.get_by_role("button", name="Evaluate 240 rows").click()
     expect(page.get_by_text("All: 240 rows")).to_be_visible(timeout=90_000)
     page.get_by_role("radio", name="Compare").click()
@@ -143,6 +145,23 @@ def test_two_tabs_at_once_get_what_each_gets_alone(page):
     for link, shown in zip(links, together, strict=True):
         page.goto(link)
         assert page.get_by_test_id("shaded").inner_html() == shown
+
+
+def test_a_phone_in_the_dark_gets_wrapped_axes_and_legible_switches(page):
+    text = "the crew were lovely about it, but the food was cold and the seats were awful again"
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.emulate_media(color_scheme="dark")
+    page.goto(f"/heatmaps?on=typed&sentiment=negative&text={quote(text)}")
+    arrived(page, "heatmaps")
+    expect(page.locator(".st-key-Start .x4tick").first).to_be_attached()
+    first, second = (page.locator(".st-key-Start .xtick").nth(n).bounding_box() for n in (0, 1))
+    assert second["x"] - first["x"] > 7
+    chosen = page.get_by_role("radio", name="typed").get_by_text("typed")
+    expect(chosen).to_have_css("color", "rgb(195, 184, 255)")
+    page.goto("/")
+    signpost = page.get_by_role("link", name="Analyst")
+    assert signpost.bounding_box()["height"] > 40
+    assert page.get_by_test_id("stMain").evaluate("main => main.scrollWidth <= main.clientWidth")
 
 
 def test_every_save_is_kept(page):

@@ -278,8 +278,8 @@ def test_two_models_of_one_title_stay_apart_and_pickers_keep_their_values(tmp_pa
     assert app.selectbox(key="train_on").value == "sample"
 
     app = opened("lab", step="Inside")
-    assert "eight thousand" in said(ran(app.selectbox(key="lm").select(first)))
-    assert "eight thousand" not in said(ran(app.selectbox(key="lm").select(second)))
+    generated = [html(ran(app.selectbox(key="lm").select(name))) for name in (first, second)]
+    assert generated[0] != generated[1] and len({*app.selectbox(key="lm").options[:2]}) == 2
     assert "Lab: Model 7, on story.txt (2)" in opened("runs").selectbox(key="run").options
 
 

@@ -32,8 +32,8 @@ def rows(labelled: Labelled) -> list[list[Any]]:
     answer: Answer = "kaggle" if labelled.shifted else "words"
     ids = table.find("id") or [str(row + 1) for row in range(len(table))]
     texts, spans, sentiments = table.column("text"), table.column("span"), table.column("sentiment")
-    for tweet, row in zip(labelled.tweets, labelled.rows, strict=True):
-        sentiments[row] = tweet.sentiment
+    for row, usable in zip(labelled.rows, labelled.tweets, strict=True):
+        sentiments[row] = usable.sentiment
     written = {
         labelled.rows[place]: (labelled.tweets[place], note)
         for place, note in notes.of(labelled.tweets).items()

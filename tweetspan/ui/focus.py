@@ -130,7 +130,7 @@ class Focus:
         if live:
             seen = hashes.of_texts([self.text])[0] in self.model.seen
         else:
-            seen = self.answered.stored.seen[self.place]
+            seen = bool(self.answered.stored.seen[self.place])
         return [*facts, highlight.TRAINED] if seen else facts
 
     def _other_answers(self, live: bool) -> dict[str, Span]:
@@ -195,6 +195,7 @@ def included(focus: Focus) -> Study:
     others = seen = False
     with st.container(horizontal=True):
         if found.by_others.any() and found.own.any():
+            widgets.address("folds", False, lambda _: "true")
             others = st.toggle(
                 f"Include the {found.by_others.sum():,} rows answered out of fold",
                 key="folds",
@@ -253,6 +254,7 @@ def _set() -> str:
         st.session_state.set = wanted
     elif wanted and wanted not in titles and wanted not in titles.values():
         st.session_state.update(lost_set=wanted, set="sample")
+    widgets.address("set", "sample", lambda name: titles.get(name, name))
     name: str = st.selectbox(
         "Labelled set",
         titles,
@@ -288,7 +290,7 @@ def _row(
         persist_state="session",
         disabled=disabled,
     )
-    return chosen or 1
+    return chosen or opening()
 
 
 def _typed(source: studies.Source, answer: Answer) -> Focus:

@@ -70,7 +70,7 @@ def draw(focus: Focus) -> None:
 
 def _summary(rows: pd.DataFrame, source: studies.Source, model: pipeline.Model, seen: int) -> None:
     counts = confusion.matrix(rows)
-    accuracy = bootstrap((rows.sentiment == rows.detected).to_numpy(float))
+    accuracy = bootstrap(np.asarray(rows.sentiment == rows.detected, float))
     left, right = st.columns([3, 2], gap="large")
     with left:
         widgets.heading(

@@ -1,11 +1,13 @@
 """Small pieces that several pages use."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import plotly.graph_objects as go
 import streamlit as st
+from streamlit.errors import StreamlitAPIException
 
 from tweetspan.jobs import describe, job
 from tweetspan.tables import exports
@@ -50,17 +52,29 @@ def reset_on_change(name: str, context: object, **values: Any) -> None:
         st.session_state.update({f"context-{name}": context, **values})
 
 
+def address(key: str, default: Any, shown: Callable[[Any], str] = str) -> None:
+    """Put a value that another page chose in the URL. Call it just before its widget.
+
+    Streamlit does so only for a widget that it has drawn before, and a reload would lose the value.
+    """
+    if st.session_state.get(key, default) != default and key not in st.query_params:
+        with suppress(StreamlitAPIException):  # it has been drawn before
+            st.query_params[key] = shown(st.session_state[key])
+
+
 def switch(label: str, options: Sequence[Any], key: str, **more: Any) -> Any:
     """A choice of a few, kept in the URL. The first is the default.
 
     The URL holds what is shown, so options are their own labels.
     """
+    address(key, options[0])
     return st.segmented_control(
         label, options, default=options[0], required=True, key=key, bind="query-params", **more
     )
 
 
 def tweet_box() -> str:
+    address("text", FIRST_TWEET)
     return st.text_input(
         "Tweet",
         FIRST_TWEET,

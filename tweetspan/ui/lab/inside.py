@@ -32,7 +32,7 @@ def draw() -> None:
             "Language model",
             models,
             list(models).index("tweets"),
-            format_func=lambda key: models.get(key, key)[0],
+            format_func=lambda key: models[key][0] if key in models else key,
             key="lm",
             width=330,
         )
