@@ -27,10 +27,11 @@ def analyse(one: job.Job, state: job.State) -> None:
 
 
 def listing(titles: dict[str, str]) -> None:
-    rows = [
-        describe.row(one, state) | {"Run": titles.get(one.name, one.name)}
-        for one, state in job.listing().items()
-    ]
+    rows = []
+    for one, state in job.listing().items():
+        rows.append(describe.row(one, state))
+        if one.kind != "train":
+            rows[-1] |= {"Run": titles.get(one.name, one.name), "Recipe": ""}
     st.dataframe(rows, hide_index=True, height="content" if len(rows) < 6 else 230)
 
 

@@ -9,6 +9,6 @@ TARGETS = {
     "span": "the probability of exactly this span",
     "start": "the probability that the span starts here",
     "end": "the probability that the span ends here",
-    "sentiment": "the probability of this sentiment, when it is not told",
+    "sentiment": "the probability of detecting this sentiment",
     "opinion": "the probability that these words are an opinion of this sentiment",
 }

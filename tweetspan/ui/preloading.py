@@ -9,5 +9,11 @@ from tweetspan.runtime.loading import loading
 
 @cache
 def attributions() -> None:
-    """Once a process. PyTorch, transformers and Captum take seconds to import."""
-    Thread(target=loading(import_module), args=["tweetspan.explain.attribution"]).start()
+    """Once a process. PyTorch, Captum and transformers take seconds to import."""
+    Thread(target=_import).start()
+
+
+def _import() -> None:
+    import_module("tweetspan.explain.attribution")
+    for name in "auto.modeling_auto", "bert.modeling_bert":
+        loading(import_module)(f"transformers.models.{name}")

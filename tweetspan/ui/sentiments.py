@@ -16,7 +16,7 @@ from tweetspan.types import SENTIMENTS
 from tweetspan.ui import browser, highlight, shell, studies, text, widgets
 from tweetspan.ui.focus import Focus
 
-_UNASKED, _UNASKED_IF_LIGHT = 300, 1000  # rows that are read before anything is pressed
+_UNASKED, _UNASKED_IF_LIGHT = 300, 500  # rows that are read before anything is pressed
 _BATCH = 250
 _MISTAKES = {
     f"{label} taken for {found}": (label, found) for label, found in permutations(SENTIMENTS, 2)

@@ -110,7 +110,7 @@ def _form() -> None:
             "Tie weights", book.tied, help="The output layer reuses the embeddings.", **own("tied")
         ),
         "identity": d.toggle(
-            "Identity initialisation",
+            "Identity start",
             help="Recurrent weights start by changing nothing.",
             **own("identity"),
         ),
