@@ -177,5 +177,6 @@ def test_every_save_is_kept(page):
             page.get_by_text("Saved." if typed in words else "Copy them exactly")
         ).to_be_visible()
     page.reload()
+    expect(page.get_by_role("spinbutton", name="Row")).to_have_value("3")
     expect(span).to_have_value(words[2])
     expect(note).to_have_value("note 3")

@@ -33,7 +33,7 @@ def table(frame: pd.DataFrame, focus: Focus, ordered: bool) -> None:
             "Kind", kinds, None, key="kind", placeholder="Any kind", width=150, **hidden
         )
         feeling = st.selectbox(
-            "Only", SENTIMENTS, None, key="only", placeholder="Any feeling", width=135, **hidden
+            "Feeling", SENTIMENTS, None, key="only", placeholder="Any feeling", width=135, **hidden
         )
         sorts = [*(["as ranked"] if ordered else []), *_SORTS, "by row"]
         sort = st.selectbox("Sort", sorts, key="order" if ordered else "sort", width=135, **hidden)
