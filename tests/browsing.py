@@ -86,6 +86,8 @@ def click_bar(page, chart, index=0):
 
 
 def choose(page, label, option):
+    box = page.get_by_role("combobox", name=label, exact=True)
+    box.scroll_into_view_if_needed()  # first, as scrolling closes its list
     settle(page)
-    page.get_by_role("combobox", name=label, exact=True).click()
+    box.click()
     page.get_by_role("option", name=option).first.click()
