@@ -3,7 +3,7 @@
 import streamlit as st
 
 from tweetspan.types import Answer
-from tweetspan.ui import browser, errors, focus, preloading, sentiments, shell, studies, widgets
+from tweetspan.ui import browser, errors, focus, sentiments, shell, studies, widgets
 
 VIEWS = {"Error kinds": errors.kinds, "Slices": errors.sliced, "Label faults": errors.suspects}
 COMPARE, SENTIMENT = "Compare", "Sentiment"
@@ -45,4 +45,3 @@ with shell.page("Errors", "Where the points go, and on which tweets.", wide=True
         sentiments.draw(on)
     else:
         spans(on, view)
-    preloading.attributions()

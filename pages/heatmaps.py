@@ -5,7 +5,7 @@ import streamlit as st
 from tweetspan.analysis import heatmaps
 from tweetspan.spans.pieces import Floats, Passage
 from tweetspan.types import Prediction, Span
-from tweetspan.ui import focus, names, opinions, preloading, screen, shell, text, widgets
+from tweetspan.ui import focus, names, opinions, screen, shell, text, widgets
 from tweetspan.ui.charts import heat
 
 
@@ -80,4 +80,3 @@ with shell.page("Heatmaps", "What each part of the model made of each word.", wi
     screen.fitted(strips)
     if maps:
         pairs(maps)
-    preloading.attributions()
