@@ -18,7 +18,7 @@ TWEETS, COMPARED = 200, 50
 
 def main(file: Path) -> None:
     model, tweets, rows = tweetspan.load(), charged(file)[:TWEETS], []
-    found = [explain(model, tweet.text, tweet.sentiment) for tweet in tweets]
+    found = [explain(model, model.trace(tweet.text, tweet.sentiment)) for tweet in tweets]
     answers = model.predict([t.text for t in tweets], [t.sentiment for t in tweets])
     gaps = [
         abs(e.probability - p.candidates[0].scores["qa_prob"])
@@ -35,7 +35,10 @@ def main(file: Path) -> None:
     for place, (method, title) in enumerate(METHODS.items()):
         some = found[:COMPARED]
         if place:
-            some = [explain(model, t.text, t.sentiment, method=method) for t in tweets[:COMPARED]]
+            some = [
+                explain(model, model.trace(t.text, t.sentiment), method=method)
+                for t in tweets[:COMPARED]
+            ]
         chances = [[e.probability, e.deletion[1].best_first, e.deletion[1].at_random] for e in some]
         rows.append([title, *(f"{value:.2f}" for value in np.mean(chances, 0))])
     print(

@@ -243,6 +243,16 @@ def test_runs_moves_to_the_run_that_was_just_started(monkeypatch):
     assert "has started" in app.toast[0].value
 
 
+def test_the_sidebar_offers_adapt_for_a_users_own_file():
+    rows = "".join(f"{t.text},{t.sentiment}\n" for t in make_tweets(40))
+    name = datasets.keep(f"text,sentiment\n{rows}".encode(), "mine.csv")
+    app = ran(opened("data").selectbox(key="source").set_value(name))
+    assert app.selectbox(key="recipe").value == "adapt" and not app.error
+    assert (
+        ran(app.selectbox(key="source").set_value("sample")).selectbox(key="recipe").value == "fast"
+    )
+
+
 def test_the_sidebar_offers_kept_sets_and_says_what_a_size_leaves_out(tmp_path):
     content = write_csv(tmp_path / "a.csv", make_tweets(700)).read_bytes()
     app = opened("data")

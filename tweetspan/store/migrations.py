@@ -14,16 +14,15 @@ _RECIPES = {
 
 def upgraded(record: str, fields: Fields) -> Fields:
     """`record` is the name of the class that reads the fields."""
-    if (record, fields["format"]) in {
-        ("Manifest", 1),
-        ("Manifest", 2),
-        ("Manifest", 3),
-        ("Run", 1),
-    }:
-        return fields | {"recipe": _recipe(fields["recipe"])}
-    if (record, fields["format"]) == ("State", 1):
-        stages = fields.get("stages", {}).items()
-        return fields | {"stages": {k.replace("-opinions", "-soft-targets"): v for k, v in stages}}
+    if record == "Manifest" and fields["format"] < 4:
+        return fields | {"format": 4, "recipe": _recipe(fields["recipe"])}
+    if record == "Run" and fields["format"] < 2:
+        return fields | {"format": 2, "recipe": _recipe(fields["recipe"])}
+    if record == "State" and fields["format"] < 2:
+        stages = {
+            k.replace("-opinions", "-soft-targets"): v for k, v in fields.get("stages", {}).items()
+        }
+        return fields | {"format": 2, "stages": stages}
     return fields
 
 

@@ -37,9 +37,8 @@ class Record(BaseModel):
     def read(cls, path: Path) -> Self:
         try:
             fields = json.loads(path.read_bytes())
-            current = {"format": cls.model_fields["format"].default}
-            if fields["format"] <= current["format"]:
-                return cls.model_validate(migrations.upgraded(cls.__name__, fields) | current)
+            if fields["format"] <= cls.model_fields["format"].default:
+                return cls.model_validate(migrations.upgraded(cls.__name__, fields))
         except (OSError, ValueError, KeyError, TypeError, ValidationError) as error:
             raise TweetspanError(f"{path} is missing or damaged: {first_line(error)}") from None
         raise too_new(path)

@@ -24,6 +24,8 @@ def progress(job: Job, state: State) -> None:
             column.caption(
                 f"95% interval {estimate.low:.3f} to {estimate.high:.3f}, on {estimate.rows:,} rows"
             )
+    for line in describe.comparison(job):
+        st.markdown(text.plain(line))
     columns = st.columns(3)
     for index, (name, stage) in enumerate(state.stages.items()):
         share = f"{stage.share:.0%}" if stage.cost else "reused"

@@ -19,10 +19,14 @@ _OTHER_SOURCES = {_UPLOAD: "Upload a file", _PATH: "A path"}
 
 def form(device: str) -> None:
     """Train comes first, so that a laptop's screen shows it. Its caption says what it will do."""
-    top = st.container(gap="xsmall")
+    top, choices = st.container(gap="xsmall"), st.container()
+    source, title = _source()
+    if (own := source not in _SOURCES) != st.session_state.get("own_data", False):
+        offered = {"recipe": "adapt", "size": "cpu"} if own else {"recipe": "fast", "size": "smoke"}
+        st.session_state.update(offered, own_data=own)
     recipe_names = sorted(recipes.names(), key=lambda name: name != "fast")
-    name = st.selectbox("Recipe", recipe_names, key="recipe", persist_state="session")
-    size = st.segmented_control(
+    name = choices.selectbox("Recipe", recipe_names, key="recipe", persist_state="session")
+    size = choices.segmented_control(
         "Size",
         recipes.SIZES,
         default="smoke",
@@ -31,10 +35,9 @@ def form(device: str) -> None:
         persist_state="session",
         width="stretch",
         help="**smoke** starts from the shipped encoder and takes about a minute. **cpu** takes "
-        "minutes to hours. **gpu** is how the shipped models were trained, and **full** is the "
-        "winners' scale. Those two want a GPU.",
+        "minutes to hours. **gpu** trains for longer, and **full** is the winners' scale. "
+        "Those two want a GPU.",
     )
-    source, title = _source()
     with text.errors():
         if not (data := _data(source)):
             top.caption("To train, give it the data below.")
@@ -92,7 +95,7 @@ def _active() -> dict[job.Job, job.State]:
 
 def _source() -> tuple[str, str]:
     """The data's name and title. The competition's is the default from the moment it is here."""
-    sets = datasets.span_sets()
+    sets = datasets.labelled_sets()
     kept = {name: title for name, title in names.sets().items() if name in sets.keys() - _SOURCES}
     titles = _SOURCES | kept | _OTHER_SOURCES
     if _KAGGLE in sets and not st.session_state.get("had_competition"):
@@ -119,7 +122,7 @@ def _data(source: str) -> Path | None:
         return None
     if source not in _OTHER_SOURCES:
         return datasets.path_of(source)
-    st.caption("A table with text, selected_text and sentiment. The Data page takes other columns.")
+    st.caption("A table with text and any labels. The Data page takes other columns.")
     if source == _UPLOAD:
         if upload := st.file_uploader("File", label_visibility="collapsed"):
             st.session_state.uploaded_set = datasets.keep(upload.getvalue(), upload.name)
@@ -179,10 +182,12 @@ def _config(
 ) -> tuple[RunConfig, str]:
     config = RunConfig.read(recipes.load(name, size, overrides), data, name=run_name, device=device)
     low, high = map(describe.duration, costs.seconds(config.operations(), job.cores()))
-    estimate = f"{len(config.split.rows):,} training rows, about {low} to {high} on the CPU."
-    if (used := len(config.split.rows) + len(config.split.holdout)) < len(config.tweets):
+    split = config.split
+    rows, held = len(split.rows) + len(split.extra), len(split.holdout) + len(split.extra_holdout)
+    estimate = f"{rows:,} training rows, about {low} to {high} on the CPU."
+    if rows + held < (given := len(config.tweets) + len(config.extra)):
         estimate += (
-            f" This size uses only {used:,} of its {len(config.tweets):,} rows. "
+            f" This size uses only {rows + held:,} of its {given:,} rows. "
             "A larger one uses them all."
         )
     return config, estimate
