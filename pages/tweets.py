@@ -7,7 +7,7 @@ from tweetspan.insights import extraction
 from tweetspan.jobs import job
 from tweetspan.jobs.tasks import Extract
 from tweetspan.store import hashes
-from tweetspan.ui import files, highlight, reading, shell, text, widgets
+from tweetspan.ui import files, reading, rows, shell, text, widgets
 
 PREVIEW, MANY = 6, 500  # rows
 
@@ -33,11 +33,13 @@ def new_file(content: bytes, name: str, key: str) -> None:
     if len(model.parts) > 1 and len(table) > MANY:
         st.caption("On a CPU, **fast** (in the sidebar) does this many rows far sooner.")
     widgets.heading(
-        "Preview", f"The first rows, as {text.plain(st.session_state.model)} answers them."
+        "Preview",
+        f"The first rows, as {text.plain(st.session_state.model)} answers them. {rows.KEY}",
     )
     some = texts[:PREVIEW]
     spans = extraction.fill(extraction.Spans.waiting(len(some)), model, some, labels)
-    st.html(highlight.extracted(some, spans, range(len(some))))
+    st.html(rows.listed(some, spans, range(len(some))))
+    rows.note_if_no_opinions(spans)
 
 
 def earlier_file(one: job.Job, task: Extract, newest: bool) -> None:
@@ -81,9 +83,10 @@ with shell.page(
     elif not upload:
         sample = files.result(None)
         widgets.heading(
-            "What you will get", "Every row with its span, as in the built-in sample here."
+            "What you will get",
+            f"Every row with its span and opinions, as in the sample here. {rows.KEY}",
         )
-        st.html(highlight.extracted(sample.texts, sample.spans, range(PREVIEW)))
+        st.html(rows.listed(sample.texts, sample.spans, range(PREVIEW)))
         shell.link("phrases", "See the sample's phrases")
     for place, (one, task) in enumerate(tasks.items()):
         earlier_file(one, task, newest=place == 0)

@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from tweetspan import TweetspanError, tables
 from tweetspan.insights import extraction, groups, phrases
 from tweetspan.insights.extraction import Spans
+from tweetspan.insights.output import COLUMNS, Output
 from tweetspan.tables import exports
 
 ROWS = [
@@ -41,7 +42,7 @@ def test_every_row_comes_out_in_order_with_its_cells_and_a_status(run, file, kin
     result = run("extract", file, "--out", out := file.with_suffix(f".{kind}"))
     assert "text from 'text', id from 'id', sentiment from 'sentiment'" in result.stderr
     table = tables.read(out)
-    assert table.grid.header == ["id", "text", "sentiment", "=extra", *extraction.COLUMNS]
+    assert table.grid.header == ["id", "text", "sentiment", "=extra", *COLUMNS]
     assert [list(row) for row in zip(*map(table.cells, range(4)), strict=True)] == ROWS
     assert table.cells(9) == [
         "done",
@@ -52,7 +53,7 @@ def test_every_row_comes_out_in_order_with_its_cells_and_a_status(run, file, kin
         *["not English"] * 2,
         "done",
     ]
-    for _, text, *_, span, start, end, sentiment, confidence, status, _ in table.grid.rows:
+    for _, text, _, _, span, start, end, sentiment, confidence, status, *_ in table.grid.rows:
         assert (
             (text[start:end] == span and 0 < confidence <= 1) if status == "done" else not sentiment
         )
@@ -79,7 +80,7 @@ def test_csv_guards_formulas_but_not_numbers_and_offsets_count_the_guard(run, fi
 def test_offsets_are_true_of_the_file_as_written(kind, text, start, end):
     table, spans = tables.parse(f"text\n{text}".encode(), "a.csv"), Spans.waiting(1)
     spans.status[0], spans.start[0], spans.end[0] = 0, start, end
-    raw = exports.to_bytes(kind, extraction.header(table), extraction.rows(table, spans))
+    raw = exports.to_bytes(kind, Output(table).header(), Output(table).rows(spans))
     written, span, first, last, *_ = tables.parse(raw, f"a.{kind}").grid.rows[0]
     assert written[int(first) : int(last)] == span and span.endswith(text[start:end])
 
@@ -128,7 +129,7 @@ def test_an_output_can_be_read_again_and_loses_nothing(run, file):
     run("extract", file, "--out", first := file.with_suffix(".jsonl"))
     run("extract", first, "--out", second := file.with_name("again.jsonl"))
     row = json.loads(second.read_text().splitlines()[0])
-    assert row["span_text (2)"] == row["span_text"] and len(row) == 18
+    assert row["span_text (2)"] == row["span_text"] and len(row) == 22
 
 
 @pytest.mark.parametrize(
@@ -149,16 +150,19 @@ def test_mistakes_get_one_line_and_write_nothing(run, file, monkeypatch, argumen
 
 
 def test_repeats_are_computed_once_and_a_resume_does_only_the_rest(fast, monkeypatch):
-    asked, predict = [], type(fast).predict
+    asked, run = [], type(fast).run
     monkeypatch.setattr(extraction, "_CHUNK", 2)
-    monkeypatch.setattr(type(fast), "predict", lambda m, t, s: asked.extend(t) or predict(m, t, s))
+    monkeypatch.setattr(
+        type(fast), "run", lambda m, a, keep: asked.extend(t for t, _ in a) or run(m, a, keep)
+    )
     texts = ["so sad", "lovely", "so sad", "awful", "lovely"]
     whole = extraction.fill(Spans.waiting(5), fast, texts, [None] * 5)
     assert asked == ["so sad", "lovely", "awful"]
-    half = Spans(*(field.copy() for field in whole.fields()))
+    half = Spans(*(field.copy() for field in whole.fields()), whole.opinions[:2] + [None] * 3)
     half.status[2:], half.end[2:] = extraction.WAITING, 0
     extraction.fill(half, fast, texts, [None] * 5)
     assert asked[3:] == ["awful"] and np.array_equal(half.fields(), whole.fields())
+    assert half.opinions == whole.opinions
 
 
 def corpus(*rows):

@@ -117,7 +117,9 @@ def test_a_stacker_ignores_padding_even_in_its_batch_statistics(kind):
     ]
     batch = tensors(inputs.stacker_arrays(items))
     wider = batch | {"characters": torch.nn.functional.pad(batch["characters"], (0, 9))}
-    wider["probabilities"] = torch.nn.functional.pad(batch["probabilities"], (0, 0, 0, 9), value=0.5)
+    wider["probabilities"] = torch.nn.functional.pad(
+        batch["probabilities"], (0, 0, 0, 9), value=0.5
+    )
     torch.testing.assert_close(
         stacker.logits(**batch), stacker.logits(**wider)[..., :12], atol=1e-4, rtol=1e-4
     )

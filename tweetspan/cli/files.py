@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 def extract(
     files: Files,
     out: Annotated[Path, typer.Option(help="A .csv, .xlsx, .parquet or .jsonl file to write.")],
+    per_opinion: Annotated[
+        bool, typer.Option("--per-opinion", help="Write a row for each opinion.")
+    ] = False,
     text_column: Column = None,
     sentiment_column: Column = None,
     id_column: Column = None,
@@ -35,9 +38,9 @@ def extract(
     model: ModelOption = "fast",
     device: DeviceOption = "auto",
 ) -> None:
-    """Write a file out again, with each row's span, sentiment, confidence and status."""
+    """Write a file out again, with each row's span, sentiment, opinions and status."""
     from tweetspan import tables
-    from tweetspan.insights import extraction
+    from tweetspan.insights.output import Output
     from tweetspan.tables import exports
 
     kind = exports.format_of(out)
@@ -45,9 +48,10 @@ def extract(
     names = {"text": text_column, "sentiment": sentiment_column, "id": id_column}
     choices = reading.choices(header, sheet, encoding, quotes, labels, detect, **names)
     table = tables.read(files, choices)
-    exports.check_fits(kind, extraction.header(table), table.grid.rows)
+    output = Output(table, per_opinion)
+    exports.check_fits(kind, output.header(), table.grid.rows)
     spans = _spans(table, model, device)
-    exports.write(out, extraction.header(table), extraction.rows(table, spans))
+    exports.write(out, output.header(), output.rows(spans))
     note(f"Wrote {len(table):,} rows to {out}.")
 
 

@@ -24,6 +24,7 @@ Rows = Iterable[Sequence[Any]]
 _FORMULA = re.compile(r"[\t\r\n]|\s*[-=+@＝＋－＠]")
 _NUMBER = re.compile(r"[-+]?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?")
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
+_WIDE = re.compile("(?i)text|opinions|theme")  # columns, by name
 _SHEET = {"rows": 1_048_575, "columns": 16_384, "UTF-16 units in a cell": 32_767}
 _XLSX = {"constant_memory": True, "use_zip64": True, "default_date_format": "yyyy-mm-dd hh:mm:ss"}
 
@@ -34,11 +35,14 @@ class Offset(int):
     in_csv: int
 
 
-def offsets(text: str, start: int, end: int) -> tuple[Offset, Offset]:
-    """Cells for a span's ends, which hold for the text as each format writes it."""
+def offsets(text: str, start: int, end: int, own_cell: bool = True) -> tuple[Offset, Offset]:
+    """A span's ends, which hold for the text as each format writes it.
+
+    Words that have a cell of their own may get a guard there, and those in a list never do.
+    """
     first, last = Offset(start), Offset(end)
     shift = int(_is_guarded(text))
-    shares_guard = start == 0 and _is_guarded(text[:end])
+    shares_guard = own_cell and start == 0 and _is_guarded(text[:end])
     first.in_csv, last.in_csv = 0 if shares_guard else start + shift, end + shift
     return first, last
 
@@ -102,9 +106,17 @@ def _is_guarded(text: str) -> bool:
     return bool(_FORMULA.match(text)) and not _NUMBER.fullmatch(text)
 
 
+def _as_in_csv(cell: Any) -> Any:
+    if isinstance(cell, list):
+        return [_as_in_csv(item) for item in cell]
+    if isinstance(cell, dict):
+        return {key: _as_in_csv(value) for key, value in cell.items()}
+    return cell.in_csv if isinstance(cell, Offset) else cell
+
+
 def _csv(file: IO[bytes], header: Sequence[str], rows: Rows) -> None:
     def guarded(cell: Any) -> str:
-        text = storable(as_text(cell.in_csv if isinstance(cell, Offset) else cell))
+        text = storable(as_text(_as_in_csv(cell)))
         return f"'{text}" if _is_guarded(text) else text
 
     writer = csv.writer(codecs.getwriter("utf-8-sig")(file))  # Excel needs the mark
@@ -138,8 +150,9 @@ def _xlsx(file: IO[bytes], header: Sequence[str], rows: Rows) -> None:
 def _fill_sheet(sheet: Any, bold: Any, header: Sequence[str], rows: Rows) -> None:
     sheet.freeze_panes(1, 0)
     for place, name in enumerate(header):
-        sheet.set_column(place, place, 45 if "text" in name.lower() else 16)
+        sheet.set_column(place, place, 45 if _WIDE.search(name) else 16)
     for number, row in enumerate(chain([header], rows)):
+        _check_sheet("rows", number)  # which xlsxwriter would drop in silence
         style = [] if number else [bold]
         for place, cell in enumerate(row):
             if _is_exact_in_excel(cell):

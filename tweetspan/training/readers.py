@@ -151,7 +151,13 @@ def with_teachers(
         manifest = stored.verified(folder := home.model(settings.model))
         entries = stored.teachers(manifest.recipe, manifest.parts)
         parts, rows = {e: stored.part(folder, e) for e in entries}, settings.rows or len(unlabelled)
-        add(parts, manifest.recipe.data.split_seed, stored.seen(folder), rows, "model" in settings.spans_only)
+        add(
+            parts,
+            manifest.recipe.data.split_seed,
+            stored.seen(folder),
+            rows,
+            "model" in settings.spans_only,
+        )
     for name, rows in settings.recipes.items():
         stages = trained[name]
         seen = np.concatenate([stage.seen() for stage in stages.values()])

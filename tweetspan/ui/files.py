@@ -11,6 +11,7 @@ from tweetspan import pipeline, tables
 from tweetspan.errors import TweetspanError
 from tweetspan.insights import extraction, groups
 from tweetspan.insights.extraction import Spans
+from tweetspan.insights.output import Output
 from tweetspan.insights.phrases import PhraseIndex
 from tweetspan.jobs.job import Job
 from tweetspan.jobs.tasks import Extract
@@ -42,16 +43,16 @@ class Result:
     @cached_property
     def formats(self) -> list[str]:
         try:
-            exports.check_fits("xlsx", extraction.header(self.table), self.table.grid.rows)
+            exports.check_fits("xlsx", Output(self.table).header(), self.table.grid.rows)
         except TweetspanError:
             return [kind for kind in exports.WRITERS if kind != "xlsx"]
         return list(exports.WRITERS)
 
     def downloads(self) -> None:
-        stem, header = f"{containers.stem(self.table.name)}-spans", extraction.header(self.table)
-        widgets.downloads(
-            stem, header, lambda: extraction.rows(self.table, self.spans), self.formats
-        )
+        each = self.spans.has_opinions() and st.toggle("A row for each opinion")
+        stem = f"{containers.stem(self.table.name)}-{'opinions' if each else 'spans'}"
+        output = Output(self.table, each)
+        widgets.downloads(stem, output.header(), lambda: output.rows(self.spans), self.formats)
 
 
 def result(folder: Path | None) -> Result:
