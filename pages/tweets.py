@@ -49,16 +49,20 @@ def earlier_file(one: job.Job, task: Extract, newest: bool) -> None:
         st.markdown(f"**{title}**")
         widgets.job_progress(one)
         if state.status == "done":
-            st.caption(text.plain(extraction.Spans.load(one.folder / Extract.SPANS).summary()))
+            st.caption(text.plain(files.summary(one.folder)))
             if newest:
-                files.result(one.folder).downloads()
+                result = files.result(one.folder)
+                first = range(min(PREVIEW // 2, len(result.table)))
+                st.html(rows.listed(result.texts, result.spans, first))
+                rows.note_if_no_opinions(result.spans)
+                result.downloads()
         with st.container(horizontal=True, vertical_alignment="center"):
             if state.status == "done":
-                label = "See its phrases" if newest else "See its phrases, or download it"
-                shell.link("phrases", label, file=one.name)
+                label = "See its themes" if newest else "See its themes, or download it"
+                shell.link("themes", label, file=one.name)
             if state.status not in job.ACTIVE:
                 with st.popover("Delete", type="tertiary", key=f"ask-{one.name}"):
-                    if st.button("Delete the app's copy and its spans", key=f"delete-{one.name}"):
+                    if st.button("Delete the app's copy and its results", key=f"delete-{one.name}"):
                         one.delete()
                         st.rerun()
 
@@ -87,6 +91,6 @@ with shell.page(
             f"Every row with its span and opinions, as in the sample here. {rows.KEY}",
         )
         st.html(rows.listed(sample.texts, sample.spans, range(PREVIEW)))
-        shell.link("phrases", "See the sample's phrases")
+        shell.link("themes", "See the sample's themes")
     for place, (one, task) in enumerate(tasks.items()):
         earlier_file(one, task, newest=place == 0)

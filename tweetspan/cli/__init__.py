@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import tweetspan
-from tweetspan.cli import app, evaluating, explaining, files, lm, predicting, runs, training
+from tweetspan.cli import app, evaluating, explaining, files, lm, predicting, runs, themes, training
 from tweetspan.cli.output import note
 from tweetspan.errors import OUT_OF_MEMORY, TweetspanError
 
@@ -22,6 +22,8 @@ for command in (
     predicting.predict,
     explaining.explain,
     files.extract,
+    themes.themes,
+    themes.report,
     files.phrases,
     predicting.submit,
     evaluating.evaluate,

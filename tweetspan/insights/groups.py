@@ -1,56 +1,74 @@
-"""Split rows by a column, or over time."""
+"""Split rows by a column's values, or over time."""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
-from tweetspan.errors import TweetspanError
 from tweetspan.spans.pieces import Ints
-from tweetspan.tables import Table, dates
+from tweetspan.tables import dates, exports
+
+Mask = NDArray[np.bool_]
 
 MOST = 12  # values of a column that get a group; the rest share one
+NO_DATE = "(no date)"
 _PERIODS = 45
 
 
 @dataclass(frozen=True, slots=True)
 class Groups:
     names: list[str]
-    of_row: Ints
+    of_row: Ints  # -1 for a row that is in none
     period: str = ""  # "day", "week", "month" or "year", if the groups are times
 
+    def rows(self, *names: str) -> Mask:
+        wanted = set(names)
+        return np.isin(self.of_row, [at for at, name in enumerate(self.names) if name in wanted])
 
-def by_column(table: Table, index: int, day_first: bool | None = None) -> Groups:
-    if index != table.role("date"):
-        return by_value(table.cells(index))
-    days = dates.days(table.cells(index), day_first)
-    if np.isnat(days).all():
-        raise TweetspanError(f"The column {table.grid.header[index]!r:.40} holds no dates.")
-    return by_time(days)
+    def counts(self, rows: Mask) -> Ints:
+        return np.bincount(self.of_row[rows & (self.of_row >= 0)], minlength=len(self.names))
 
 
 def by_value(cells: Sequence[str]) -> Groups:
-    values = [cell.strip() or "(blank)" for cell in cells]
-    counts = Counter(values)
-    names = [name for name, _ in counts.most_common(MOST)]
-    if all(name.isdecimal() for name in names):
-        names.sort(key=lambda name: (len(name), name))
-    places = {name: place for place, name in enumerate(names)}
-    of_row = np.array([places.get(value, MOST) for value in values])
-    return Groups(names + [f"({len(counts) - MOST:,} others)"] * (len(counts) > MOST), of_row)
+    """A group for every value, the commonest first."""
+    values = [exports.storable(cell.strip()) or "(blank)" for cell in cells]
+    places = {name: place for place, (name, _) in enumerate(Counter(values).most_common())}
+    return Groups(list(places), np.array([places[value] for value in values], np.int64))
 
 
-def by_time(days: dates.Days) -> Groups:
-    """By the shortest period that gives a readable number of them. Weeks start on Monday."""
-    dated = ~np.isnat(days)
+def commonest(groups: Groups, rows: Mask) -> Groups:
+    """Those that most of these rows are in, and one for the rest."""
+    counts = groups.counts(rows)
+    present = np.count_nonzero(counts)
+    kept = np.argsort(-counts, kind="stable")[: min(present, MOST)].tolist()
+    if all(groups.names[at].isdecimal() for at in kept):
+        kept.sort(key=lambda at: (len(groups.names[at]), groups.names[at]))
+    names, places = [groups.names[at] for at in kept], np.full(len(counts), MOST)
+    places[kept] = np.arange(len(kept))
+    if present > MOST:
+        names.append(f"({present - MOST:,} others)")
+    return Groups(names, np.where(rows, places[groups.of_row], -1))
+
+
+def by_time(days: dates.Days, rows: Mask) -> Groups:
+    """By the shortest period that gives these rows a readable number. Weeks start on Monday."""
+    dated = rows & ~np.isnat(days)
+    distinct, of_day = np.unique(days[dated], return_inverse=True)
     periods = {
-        "day": days,
-        "week": days - ((days.astype(np.int64) + 3) % 7).astype("timedelta64[D]"),
-        "month": days.astype("datetime64[M]"),
-        "year": days.astype("datetime64[Y]"),
+        "day": distinct,
+        "week": distinct - ((distinct.astype(np.int64) + 3) % 7).astype("timedelta64[D]"),
+        "month": distinct.astype("datetime64[M]"),
+        "year": distinct.astype("datetime64[Y]"),
     }
-    few = (name for name, each in periods.items() if len(np.unique(each[dated])) <= _PERIODS)
-    period = next(few, "year")
-    starts, of_row = np.unique(periods[period], return_inverse=True)
-    return Groups([str(start).replace("NaT", "(no date)") for start in starts], of_row, period)
+    period = next((n for n, each in periods.items() if len(np.unique(each)) <= _PERIODS), "year")
+    starts = np.unique(periods[period])
+    if len(starts):
+        step = np.timedelta64(7 if period == "week" else 1, np.datetime_data(starts.dtype))
+        every = np.arange(starts[0], starts[-1] + step, step)
+        starts = every if len(every) <= 2 * _PERIODS else starts  # a stray date makes a long gap
+    of_row = np.where(rows, len(starts), -1)
+    of_row[dated] = np.searchsorted(starts, periods[period])[of_day]
+    names = [str(start) for start in starts]
+    return Groups([*names, NO_DATE] if (rows & ~dated).any() else names, of_row, period)

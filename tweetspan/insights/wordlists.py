@@ -34,3 +34,10 @@ pleased poor ridiculous sad sadly seriously shame sick sorry suck sucked sucks s
 thanks thankful thx totally ugh unacceptable unbearable unhappy upset useless wish wonderful worse
 worst wow wtf yay
 """)
+# Units of time and amounts, which every kind of complaint has.
+MEASURES = _words("""
+afternoon day days evening few five four half hour hours hr hrs last min mins minute minutes month
+months morning night pm second seconds several six ten three time times twice week weeks year years
+first little bit long ready able actually instead enough anyway probably usually finally yep nope
+doesn didn isn wasn couldn wouldn he'll they've they'll we'll you'd let's here's it'll won
+""")

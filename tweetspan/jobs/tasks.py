@@ -67,10 +67,12 @@ class Task(Record):
 
 
 class Extract(Task):
-    """Spans for a user's file. The job's folder holds a copy of it, and then the spans."""
+    """Spans and themes for a user's file. The job's folder holds a copy of it, and then these."""
 
     kind = "extract"
     SPANS: ClassVar[str] = "spans.safetensors"
+    EMBEDDINGS: ClassVar[str] = "embeddings.safetensors"
+    THEMES: ClassVar[str] = "themes.json"  # with the user's edits
     name: str
     content: str  # the file's hash
     choices: Choices

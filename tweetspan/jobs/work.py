@@ -27,14 +27,27 @@ def carry_out(folder: Path, terminal: "Progress") -> None:
 def _extract(job: "Job", progress: "Progress") -> None:
     from tweetspan import pipeline
     from tweetspan.insights import extraction
+    from tweetspan.insights.embeddings import Embeddings
+    from tweetspan.insights.results import Columns, Results
+    from tweetspan.insights.themes import assigning
     from tweetspan.jobs.tasks import Extract
 
     task, path = Extract.of(job), job.folder / Extract.SPANS
     table = task.table()
     spans = extraction.Spans.load(path) if path.exists() else extraction.Spans.waiting(len(table))
-    advance = _saving(progress, len(table), lambda: spans.save(path))
+    embeddings = Embeddings.load(job.folder / Extract.EMBEDDINGS, len(table))
+
+    def save() -> None:
+        embeddings.save(job.folder / Extract.EMBEDDINGS)
+        spans.save(path)
+
+    advance = _saving(progress, len(table), save)
     model = pipeline.load(task.model, task.device)
-    extraction.fill(spans, model, *extraction.questions(table), advance)
+    extraction.fill(spans, model, *extraction.questions(table), advance, embeddings)
+    if not (job.folder / Extract.THEMES).exists():
+        progress.note("Finding themes.")
+        results = Results(Columns(table), spans, embeddings, task.model)
+        assigning.assign(results).save(job.folder / Extract.THEMES)
     progress.note(f"{task.name}: {spans.summary()}.")
 
 

@@ -9,8 +9,8 @@ import math
 import re
 import tempfile
 import traceback
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 from typing import IO, Any
@@ -24,7 +24,7 @@ Rows = Iterable[Sequence[Any]]
 _FORMULA = re.compile(r"[\t\r\n]|\s*[-=+@＝＋－＠]")
 _NUMBER = re.compile(r"[-+]?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?")
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
-_WIDE = re.compile("(?i)text|opinions|theme")  # columns, by name
+_WIDE = re.compile("(?i)text|opinions|theme|targets|quote|note")  # columns, by name
 _SHEET = {"rows": 1_048_575, "columns": 16_384, "UTF-16 units in a cell": 32_767}
 _XLSX = {"constant_memory": True, "use_zip64": True, "default_date_format": "yyyy-mm-dd hh:mm:ss"}
 
@@ -33,6 +33,10 @@ class Offset(int):
     """A place in another cell's text. In a CSV, that cell's guard may move it."""
 
     in_csv: int
+
+
+class Share(float):
+    """A workbook shows it as a percentage."""
 
 
 def offsets(text: str, start: int, end: int, own_cell: bool = True) -> tuple[Offset, Offset]:
@@ -90,9 +94,15 @@ def _utf16_length(text: str) -> int:
 
 
 def write(out: Path, header: Sequence[str], rows: Rows) -> None:
+    with writing(out) as file:
+        WRITERS[format_of(out)](file, header, rows)
+
+
+@contextmanager
+def writing(out: Path) -> Iterator[IO[bytes]]:
     try:
         with replacing(out) as scratch, scratch.open("wb") as file:
-            WRITERS[format_of(out)](file, header, rows)
+            yield file
     except OSError as error:
         raise TweetspanError(f"Could not write {out}: {error.strerror or error}.") from None
 
@@ -125,6 +135,11 @@ def _csv(file: IO[bytes], header: Sequence[str], rows: Rows) -> None:
 
 
 def _xlsx(file: IO[bytes], header: Sequence[str], rows: Rows) -> None:
+    file.write(workbook({"Sheet1": (header, rows)}))
+
+
+def workbook(sheets: Mapping[str, tuple[Sequence[str], Rows]]) -> bytes:
+    """From each sheet's name, header and rows."""
     import xlsxwriter
 
     # After a failure, xlsxwriter leaves its scratch files open, and they and its zip complain
@@ -132,22 +147,24 @@ def _xlsx(file: IO[bytes], header: Sequence[str], rows: Rows) -> None:
     packed = io.BytesIO()
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         book = xlsxwriter.Workbook(packed, _XLSX | {"tmpdir": scratch})
-        sheet = book.add_worksheet()
+        styles = book.add_format({"bold": True}), book.add_format({"num_format": "0.0%"})
         try:
-            _fill_sheet(sheet, book.add_format({"bold": True}), header, rows)
+            for name, (header, rows) in sheets.items():
+                _fill_sheet(book.add_worksheet(name), *styles, header, rows)
             book.close()
         except xlsxwriter.exceptions.FileCreateError as error:
             cause: OSError = error.args[0]
             traceback.clear_frames(cause.__traceback__)  # which hold the unfinished zip
             raise cause from None
         finally:
-            for handle in sheet.row_data_fh, sheet.fh:
-                with suppress(OSError):
-                    handle.close()
-    file.write(packed.getvalue())
+            for sheet in book.worksheets():
+                for handle in sheet.row_data_fh, sheet.fh:
+                    with suppress(OSError):
+                        handle.close()
+    return packed.getvalue()
 
 
-def _fill_sheet(sheet: Any, bold: Any, header: Sequence[str], rows: Rows) -> None:
+def _fill_sheet(sheet: Any, bold: Any, percent: Any, header: Sequence[str], rows: Rows) -> None:
     sheet.freeze_panes(1, 0)
     for place, name in enumerate(header):
         sheet.set_column(place, place, 45 if _WIDE.search(name) else 16)
@@ -155,7 +172,9 @@ def _fill_sheet(sheet: Any, bold: Any, header: Sequence[str], rows: Rows) -> Non
         _check_sheet("rows", number)  # which xlsxwriter would drop in silence
         style = [] if number else [bold]
         for place, cell in enumerate(row):
-            if _is_exact_in_excel(cell):
+            if isinstance(cell, Share):
+                sheet.write_number(number, place, cell, percent)
+            elif _is_exact_in_excel(cell):
                 sheet.write(number, place, cell)
             elif text := storable(as_text(cell)):
                 _check_sheet("UTF-16 units in a cell", _utf16_length(text))

@@ -17,7 +17,7 @@ _PAGES = {  # by group: each script's label and icon
     "": {"app": ("Find a span", "ink_highlighter")},
     "Analyse a file": {
         "tweets": ("Your tweets", "upload_file"),
-        "phrases": ("Phrases", "bar_chart"),
+        "themes": ("Themes", "bar_chart"),
     },
     "See why": {
         "errors": ("Errors", "troubleshoot"),

@@ -1,0 +1,1 @@
+"""Group a file's complaints, and its praise, by meaning."""
