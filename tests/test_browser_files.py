@@ -25,11 +25,65 @@ REVIEWS = [
 ]
 
 
-def test_phrases_open_on_the_sample(page):
-    page.goto("/phrases?split=topic")
-    click_bar(page, "groups", 1)
-    expect(page.get_by_role("combobox", name="Group")).not_to_have_value("")
-    expect(page.get_by_test_id("tweets").locator("mark").first).to_be_visible()
+def click_cell(page, row, column):
+    settle(page)
+    cell = (
+        page.locator("[class*=st-key-grid-] .trace.scatter").nth(row).locator(".point").nth(column)
+    )
+    cell.hover(force=True)
+    page.wait_for_timeout(200)
+    cell.click(force=True)
+
+
+def test_a_number_opens_its_tweets_and_a_filter_survives_a_reload(page):
+    page.goto("/themes?file=sample&view=Compare")
+    page.get_by_role("button", name="topic").click()
+    click_cell(page, 0, 0)
+    expect(page.get_by_role("heading", name="21 negative tweets")).to_be_visible()
+    page.get_by_role("button", name="Show all").click()
+    page.get_by_role("button", name="Filter").click()
+    choose(page, "Columns", "topic")
+    page.keyboard.press("Tab")
+    choose(page, "topic", "bank")
+    expect(page.get_by_role("heading", name="12 negative tweets")).to_be_visible()
+    page.reload()
+    expect(page.get_by_role("heading", name="12 negative tweets")).to_be_visible()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Report").click()
+    assert "topic is bank" in download.value.path().read_text("utf-8")
+
+
+def test_edits_are_kept_and_can_be_undone(page):
+    page.goto("/themes?file=sample")
+    click_bar(page, "themes")
+    page.get_by_text("Edit the themes").click()
+    for name in "First", "*Mine* <b>$1":
+        settle(page)
+        page.get_by_role("textbox", name="New name").fill(name)
+        page.get_by_role("button", name="Rename").click()
+        expect(page.locator("[class*=st-key-themes-]")).to_contain_text(name)
+    heading = page.get_by_role("heading", name="negative tweets")
+    settle(page)
+    count = int(heading.inner_text().split()[0])
+    for fewer in 1, 2:
+        page.locator("[class*=st-key-move-] button:visible").first.click()
+        page.get_by_role("menuitem", name="Other").click()
+        expect(heading).to_have_text(f"{count - fewer} negative tweets")
+        settle(page)
+    page.get_by_role("button", name="Undo").click()
+    expect(heading).to_have_text(f"{count - 1} negative tweets")
+    page.reload()
+    expect(heading).to_have_text(f"{count - 1} negative tweets")
+    expect(page.locator("[class*=st-key-themes-]")).to_contain_text("*Mine* <b>$1")
+
+
+def test_old_links_open_phrases_and_a_deleted_file_is_not_replaced(page):
+    page.goto("/phrases?file=sample&topics=on+hold")
+    expect(page.get_by_role("radio", name="Phrases")).to_be_checked()
+    expect(page.locator(".ts-text u").first).to_have_text("on hold")
+    page.goto("/themes?file=extract-00000000")
+    expect(page.get_by_test_id("stAlert")).to_contain_text("was deleted")
+    expect(page.locator(".ts-text")).to_have_count(0)
 
 
 def test_upload_an_xlsx_click_a_phrase_and_download(page, tmp_path):
@@ -45,14 +99,14 @@ def test_upload_an_xlsx_click_a_phrase_and_download(page, tmp_path):
     page.get_by_role("button", name="Find the spans in 5 rows").click()
     expect(page.get_by_role("heading", name="Your files")).to_be_visible()
     page.reload()
-    page.get_by_role("button", name="See its phrases").click()
+    page.get_by_role("button", name="See its themes").click()
 
+    page.get_by_role("radio", name="Phrases").click()
     expect(page.get_by_text("4 done, 1 empty")).to_be_visible()
-    click_bar(page, "topics")
-    expect(page.get_by_role("heading", name="3 negative tweets with “suitcase”")).to_be_visible()
-    expect(page.get_by_test_id("tweets").locator(".ts-text")).to_have_text(
-        [r[1] for r in REVIEWS[:3]]
-    )
+    click_bar(page, "phrases")
+    expect(page.get_by_text("with “suitcase”")).to_be_visible()
+    settle(page)
+    assert set(page.locator(".ts-text").all_inner_texts()) == {r[1] for r in REVIEWS[:3]}
     with page.expect_download() as download:
         page.get_by_role("button", name="Excel").click()
     assert download.value.suggested_filename == "reviews.v1.2-spans.xlsx"
@@ -63,9 +117,12 @@ def test_upload_an_xlsx_click_a_phrase_and_download(page, tmp_path):
     status = [cell.value for cell in sheet[1]].index("span_status")
     assert [row[status].value for row in rows] == ["done"] * 4 + ["empty"]
 
-    choose(page, "Split by", "date")
+    page.get_by_role("radio", name="Over time").click()
+    settle(page)
     page.get_by_role("radio", name="Day first").click()
-    expect(page.locator("[class*=st-key-groups]")).to_contain_text("2026-02-03")
+    settle(page)
+    page.reload()
+    expect(page.locator("[class*=st-key-lines]")).to_contain_text("2026-02-03")
 
 
 def test_a_bad_upload_gets_one_line(page):

@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tweetspan import TweetspanError, tables
-from tweetspan.insights import extraction, groups, phrases
+from tweetspan.insights import extraction, groups, phrases, words
 from tweetspan.insights.extraction import Spans
 from tweetspan.insights.output import COLUMNS, Output
 from tweetspan.tables import exports
@@ -171,7 +171,7 @@ def corpus(*rows):
     for at, row in enumerate(rows):
         spans.status[at], spans.sentiment[at] = 0, 2 * row.startswith("+")
         spans.start[at], spans.end[at] = row.index("["), row.index("]") - 1
-    return phrases.PhraseIndex.of(texts, spans)
+    return phrases.PhraseIndex(texts, spans)
 
 
 def test_spans_are_grouped_over_case_and_stretching():
@@ -183,37 +183,35 @@ def test_spans_are_grouped_over_case_and_stretching():
         "[gooood] lord",
         "[god] no",
     )
-    assert [(p.phrase, p.tweets) for p in found.top("spans", "negative", order="count")] == [
+    assert [
+        (p.phrase, p.tweets) for p in found.top("spans", "negative", np.ones(6, bool), "count")
+    ] == [
         ("so sad", 3),
         ("good", 2),
         ("god", 1),
     ]
 
 
-def test_topics_name_the_cause_and_a_storm_counts_once():
-    storm = [f"RT @user{n}: [awful] food https://t.co/{n}" for n in range(50)]
-    complaints = [
-        "on hold again, [awful]",
-        "[hate] being on hold",
-        "[worst]: my bag",
-        "[sad] about our bags",
-        "[ugh], the bag",
+def test_topics_name_the_cause_and_count_every_row_that_has_them():
+    far = f"on hold {'and so on ' * 20}[awful]"
+    rows = [far, *["[hate] 40 minutes on hold"] * 2, "[worst]: my bag", "[sad] about our bags"]
+    found, every = corpus(*rows, "[ugh], food", "+[great] food"), np.ones(7, bool)
+    top = found.top("topics", "negative", every)
+    assert [(p.phrase, p.tweets, p.lean) for p in top] == [
+        ("on hold", 3, 1),
+        ("bag", 2, 1),
+        ("food", 1, 0.5),
     ]
-    found = corpus(*storm, *complaints, "+[great] food", "+[love] the food")
-    top = found.top("topics", "negative")
-    assert [(p.phrase, p.tweets, p.lean) for p in top[:2]] == [("bag", 3, 1), ("on hold", 2, 1)]
-    assert {p.phrase: p.tweets for p in top[2:]} == {"food": 1}
-    assert found.totals() == {"negative": 6, "neutral": 0, "positive": 2} and found.copies[0] == 50
-    assert found.tweets("topics", "bag").tolist() == [52, 53, 54]
-    assert found.totals(np.arange(57) == 7)["negative"] == 1  # a copy stands for its original
-    assert phrases.pattern("on hold").search("ON  hoooold!")
+    assert np.flatnonzero(found.mentions("topics").having("bag", every)).tolist() == [3, 4]
+    assert words.pattern("on hold").search("ON  hoooold!")
 
 
 def test_time_is_split_into_a_readable_number_of_periods():
     days = np.datetime64("2026-01-01") + np.arange(100).astype("timedelta64[D]")
-    split = groups.by_time(np.append(days, np.datetime64("NaT", "D")))
+    split = groups.by_time(np.append(days, np.datetime64("NaT", "D")), np.ones(101, bool))
     assert (split.period, split.names[0], split.names[-1]) == ("week", "2025-12-29", "(no date)")
-    assert groups.by_time(days[:9]).period == "day"
+    some = groups.by_time(days, np.isin(np.arange(100), [0, 8]))
+    assert (some.period, len(some.names)) == ("day", 9)  # a day with no rows keeps its place
 
 
 def test_the_phrases_command_splits_by_a_column(run):

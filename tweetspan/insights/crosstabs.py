@@ -26,9 +26,11 @@ class Crosstab:
         shape = len(kinds.names), len(groups.names)
         cells = kinds.of_row[rows] * shape[1] + groups.of_row[rows]
         counts = np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
-        marks = _marks(counts, tables)
         if groups.period:
-            marks = np.where([name != NO_DATE for name in groups.names], marks.clip(0), 0)
+            dated = [name != NO_DATE for name in groups.names]
+            marks = np.where(dated, _marks(counts, LEVEL / tables).clip(0), 0)
+        else:
+            marks = _marks(counts, LEVEL / tables / 2)
         return cls(kinds.names, groups.names, groups.period, counts, marks)
 
     @property
@@ -53,14 +55,17 @@ class Crosstab:
         return sorted(cells, key=lambda cell: -surplus[cell])
 
 
-def _marks(counts: Ints, tables: int) -> Ints:
-    """Fisher's exact test of each cell against the other groups, with Bonferroni's correction."""
+def _marks(counts: Ints, level: float) -> Ints:
+    """Fisher's exact test of each cell against the other groups, with Bonferroni's correction.
+
+    `level` is for each direction.
+    """
     from scipy.stats import hypergeom
 
     names, groups = counts.sum(1, keepdims=True), counts.sum(0, keepdims=True)
-    if not (tests := np.count_nonzero(names) * np.count_nonzero(groups) * tables):
+    if not (tests := np.count_nonzero(names) * np.count_nonzero(groups)):
         return np.zeros_like(counts)
-    tail, margins = LEVEL / tests / 2, (counts.sum(), names, groups)
+    tail, margins = level / tests, (counts.sum(), names, groups)
     above = hypergeom.sf(counts - 1, *margins) < tail
     below = hypergeom.sf(groups - counts - 1, counts.sum(), counts.sum() - names, groups) < tail
     return above.astype(np.int64) - below

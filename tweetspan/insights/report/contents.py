@@ -45,12 +45,12 @@ class Breakdown:
     def findings(self, noun: str, most: int) -> Iterator[str]:
         """Each table's largest marked excesses, as sentences."""
         for column, table in self.by.items():
-            for cell in [cell for cell in table.marked() if table.marks[cell] > 0][:most]:
+            for cell in _excesses(table)[:most]:
                 where = f"where {column} is {table.groups[cell[1]]}"
                 yield _finding(table, cell, noun, where, "elsewhere")
         spikes = [("", self.trend)] if self.trend else []
         spikes += [(f" where {c} is {group}", table) for (c, group), table in self.trends.items()]
-        cells = [(where, table, cell) for where, table in spikes for cell in table.marked()[:2]]
+        cells = [(where, table, cell) for where, table in spikes for cell in _excesses(table)[:2]]
         for where, table, cell in cells[:most]:
             when = f"{during(table.period, table.groups[cell[1]])}{where}"
             yield _finding(table, cell, noun, when, "at other times")
@@ -117,6 +117,10 @@ class Report:
 
 def during(period: str, start: str) -> str:
     return {"day": f"on {start}", "week": f"in the week of {start}"}.get(period, f"in {start}")
+
+
+def _excesses(table: Crosstab) -> list[tuple[int, int]]:
+    return [c for c in table.marked() if table.marks[c] > 0 and table.names[c[0]] != "neutral"]
 
 
 def _finding(table: Crosstab, cell: tuple[int, int], noun: str, here: str, rest: str) -> str:

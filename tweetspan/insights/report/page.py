@@ -1,8 +1,7 @@
 """A report as one HTML file. It has no script, and fetches nothing."""
 
+import math
 from pathlib import Path
-
-import numpy as np
 
 from tweetspan.insights import markup
 from tweetspan.insights.crosstabs import Crosstab
@@ -74,7 +73,7 @@ def _section(results: Results, section: Section) -> str:
 def _theme(results: Results, one: Summary) -> str:
     lines = [
         f'<div class="quiet"><b>{label}</b> '
-        + " · ".join(f"{escape(phrase[:50])} {count:,}" for phrase, count in counts.items())
+        + ", ".join(f"{escape(phrase[:50])}&nbsp;({count:,})" for phrase, count in counts.items())
         + "</div>"
         for label, counts in (("About", one.targets), ("They say", one.opinions))
         if counts
@@ -107,7 +106,7 @@ def _comparison(table: Crosstab) -> str:
         f'<td><b>{escape(group[:40])}</b><div class="quiet">{total:,}</div></td>'
         for group, total in zip(table.groups, totals, strict=True)
     )
-    depth, rows = 100 * shares / max(shares.max(initial=0), 0.01), []
+    depth, rows = 100 * shares / shares.max(initial=0.01), []
     for i, name in enumerate(table.names):
         cells = (
             f'<td style="--depth:{depth[i, j]:.0f}%" class="{"marked" if mark else ""}" '
@@ -120,7 +119,7 @@ def _comparison(table: Crosstab) -> str:
 
 
 def _trend(table: Crosstab) -> str:
-    heights, rows = table.counts / max(table.counts.max(), 1), []
+    heights, rows = table.counts / table.counts.max(initial=1), []
     numbered = len(table.groups) <= 20
     for i, name in enumerate(table.names):
         columns = (
@@ -133,7 +132,7 @@ def _trend(table: Crosstab) -> str:
         )
         chart = f'<td><div class="columns">{"".join(columns)}</div></td>'
         rows.append(f"<tr{_tinted(name)}><th>{escape(name)}</th>{chart}</tr>")
-    step = int(np.ceil(len(table.groups) / 8))
+    step = math.ceil(len(table.groups) / 8)
     ticks = "".join(f"<div>{'' if j % step else g}</div>" for j, g in enumerate(table.groups))
     axis = f'<tr><th></th><td><div class="columns">{ticks}</div></td></tr>'
     return f'<table class="trend">{"".join(rows)}{axis}</table>'

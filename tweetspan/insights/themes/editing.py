@@ -6,12 +6,12 @@ import numpy as np
 
 from tweetspan.errors import TweetspanError
 from tweetspan.insights import words
+from tweetspan.insights.groups import Mask
 from tweetspan.insights.results import Results
 from tweetspan.insights.themes import assigning, file
 from tweetspan.insights.themes.features import Features, Space
 from tweetspan.insights.themes.matching import Matcher, wording
 from tweetspan.insights.themes.records import Side, Theme, Themes
-from tweetspan.spans.pieces import Ints
 
 _CLOSE = 0.4  # the score from which a row that has none of a new theme's words may join it
 
@@ -50,7 +50,7 @@ def add(themes: Themes, results: Results, theme: Theme, out_of: str | None = Non
         space = Space.of(results, every, [wording(one) for one in rivals])
         matcher = Matcher.of(space, rivals)
 
-        def is_closest(features: Features) -> Ints:
+        def is_closest(features: Features) -> Mask:
             scores = matcher.scores(features)
             return (scores.argmax(1) == 0) & (scores[:, 0] >= _CLOSE)
 

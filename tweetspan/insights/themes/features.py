@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tweetspan.insights import embeddings, phrases, words
 from tweetspan.insights.results import Results
@@ -47,7 +48,9 @@ class Space:
     def of_texts(self, texts: Sequence[str]) -> Features:
         return Features(embeddings.of_texts(texts), self.tfidf.transform(map(_terms, texts)))
 
-    def over(self, rows: Ints, assign: Callable[[Features], Ints]) -> Ints:
+    def over[T: np.generic](
+        self, rows: Ints, assign: Callable[[Features], NDArray[T]]
+    ) -> NDArray[T]:
         found = []
         for some in np.split(rows, range(_CHUNK, len(rows), _CHUNK)):
             terms = self.tfidf.transform(_row_terms(self.results, row) for row in some.tolist())

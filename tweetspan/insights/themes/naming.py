@@ -1,6 +1,6 @@
 """Name clusters by the phrases that set them apart, and join those that get the same one."""
 
-from collections.abc import Iterator
+from collections import Counter
 from dataclasses import dataclass
 from typing import Self
 
@@ -25,20 +25,21 @@ class Namer:
 
     @classmethod
     def of(cls, results: Results, sample: Ints) -> Self:
-        def pairs() -> Iterator[tuple[str, int]]:
-            for place, row in enumerate(sample.tolist()):
-                tokens = words.tokens(results.texts[row])
-                yield from ((topic, place) for topic in words.topics(tokens))
-
-        marked: dict[str, int] = {}
+        texts = [words.tokens(results.texts[row]) for row in sample.tolist()]
+        spelling = words.spellings(Counter(token for text in texts for token in text))
+        pairs = (
+            (topic, place)
+            for place, text in enumerate(texts)
+            for topic in words.topics([spelling.get(token, token) for token in text])
+        )
+        marked = Counter[str]()
         for row in sample.tolist():
             targets, opinions = phrases.said(results.texts[row], results.spans, row)
             tokens = words.tokens(" , ".join([*targets, *opinions]))
-            for key in set(map(words.stems, words.topics(tokens))):
-                marked[key] = marked.get(key, 0) + 1
-        mentions = Mentions.of(pairs(), 2 if len(sample) > 30 else 1)
+            marked.update(set(map(words.stems, words.topics(tokens))))
+        mentions = Mentions.of(pairs, 2 if len(sample) > 30 else 1)
         uses = mentions.counts(np.ones(len(sample), bool))
-        shares = np.array([marked.get(words.stems(name), 0) for name in mentions.names]) / uses
+        shares = np.array([marked[words.stems(name)] for name in mentions.names]) / uses
         return cls(mentions, 0.4 + np.minimum(shares, 0.6))
 
     def phrases(self, clusters: Ints, cluster: int) -> dict[str, float]:

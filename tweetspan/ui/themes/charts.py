@@ -1,10 +1,12 @@
 """Crosstabs as charts. A click reports the trace and the point."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import plotly.graph_objects as go
+import streamlit as st
 
 from tweetspan.insights.crosstabs import Crosstab
 from tweetspan.insights.report.contents import MARKS
@@ -29,7 +31,7 @@ def grid(lead: Crosstab, themes: Crosstab, sentiment: Sentiment) -> go.Figure:
         "type": "heatmap",
         "z": [[None] * len(columns), *values.tolist()],
         "zmin": 0,
-        "colorscale": [[0, f"rgba({colour},0.04)"], [1, f"rgba({colour},0.7)"]],
+        "colorscale": [[0, f"rgba({colour},0.04)"], [1, f"rgba({colour},0.6)"]],
         "showscale": False,
         "hoverinfo": "skip",
         "xgap": 2,
@@ -37,12 +39,13 @@ def grid(lead: Crosstab, themes: Crosstab, sentiment: Sentiment) -> go.Figure:
     }
     across = _axis(themes, side="top", range=[-0.5, len(columns) - 0.5])
     down = style.ticks(names, 28, range=[len(names) - 0.5, -0.5], fixedrange=True, automargin=True)
-    height = _ROW * len(names) + (80 if len(columns) > 5 else 40)
+    height = _ROW * len(names) + (80 if len(columns) > 5 and not themes.period else 40)
     return style.figure([*traces, heat], height, xaxis=across, yaxis=down, hovermode="closest")
 
 
 def _cells(table: Crosstab, i: int, place: int, name: str) -> dict[str, Any]:
     labels, hovers = [], []
+    ink = "#E9E8EE" if st.context.theme.type == "dark" else "#1F2029"
     for j, (count, share, total) in enumerate(
         zip(table.counts[i], table.shares[i], table.totals, strict=True)
     ):
@@ -58,7 +61,7 @@ def _cells(table: Crosstab, i: int, place: int, name: str) -> dict[str, Any]:
         "x": list(range(len(labels))),
         "y": [place] * len(labels),
         "text": labels,
-        "textfont": {"size": 12 if len(labels) <= 10 else 10},
+        "textfont": {"size": 13 if len(labels) <= 10 else 11, "color": ink},
         "hovertext": hovers,
         "hoverinfo": "text",
         "marker": {"symbol": "square", "size": _ROW - 4, "color": "rgba(0,0,0,0)"},
@@ -91,6 +94,7 @@ def lines(tables: Mapping[str, Crosstab], name: str, colour: str | None) -> go.F
 
 
 def _axis(table: Crosstab, **more: Any) -> dict[str, Any]:
-    step = len(table.groups) // _NUMBERED + 1
+    step = math.ceil(len(table.groups) / 5) if table.period else 1
+    more |= {"tickangle": 0} if table.period else {}
     names = ["" if j % step else name for j, name in enumerate(table.groups)]
     return style.ticks(names, 14, fixedrange=True, automargin=True, **more)

@@ -75,9 +75,9 @@ def _tweets(scope: Scope, found: Mask, sought: regex.Pattern[str] | None, key: s
         facts = [scope.ranked.names[scope.ranked.of_row[row]]]
         if scope.by:
             values = results.columns.values(scope.by)
-            facts.append(values.names[values.of_row[row]][:40])
+            facts.insert(0, values.names[values.of_row[row]][:40])
         if scope.dated and not np.isnat(day := results.columns.days(scope.filter.day_first)[row]):
-            facts.append(str(day))
+            facts.insert(0, str(day))
         with listed.container(horizontal=True, wrap=False, gap="xsmall", key=f"tweet-{row}"):
             st.html(rows.one(results.texts[row], results.spans, row, facts, sought))
             editor.mover(scope, row)

@@ -17,7 +17,6 @@ from tweetspan.tables.dates import AmbiguousDates
 from tweetspan.tables.exports import storable
 from tweetspan.types import SENTIMENTS, Sentiment
 from tweetspan.ui import files, text
-from tweetspan.ui.highlight import SYMBOLS
 
 _STYLE = Path(__file__).with_name("style.css").read_text(encoding="utf-8")
 _ORDERS = {"Day first": True, "Month first": False}
@@ -35,6 +34,7 @@ class Scope:
     rows: Mask  # that the filter keeps
     sentiment: Sentiment
     by: str | None  # a column
+    comparable: list[str]  # the columns that it could be, as they are shown
     dated: bool  # whether the file has dates that can be read
 
     @property
@@ -104,9 +104,10 @@ def choose(result: files.Result) -> Scope:
     own = {table.role("text"), table.role("span"), table.role("date") if dated else None}
     names = {storable(n): n for i, n in enumerate(table.grid.header) if n and i not in own}
     roles = {table.role("id"), table.role("sentiment")}
+    others = [shown for shown, name in names.items() if table.grid.header.index(name) not in roles]
     by = st.selectbox(
         "Compare by",
-        [shown for shown, name in names.items() if table.grid.header.index(name) not in roles],
+        others,
         None,
         key="by",
         bind="query-params",
@@ -119,7 +120,7 @@ def choose(result: files.Result) -> Scope:
     linked = st.query_params.get("feeling")
     sentiment = next((one for one in SENTIMENTS if one == linked), SENTIMENTS[0])
     rows, column = results.columns.select(wanted), names.get(by or "")
-    return Scope(result, results, result.themes(), wanted, rows, sentiment, column, dated)
+    return Scope(result, results, result.themes(), wanted, rows, sentiment, column, others, dated)
 
 
 def headline(scope: Scope) -> None:
@@ -134,7 +135,7 @@ def headline(scope: Scope) -> None:
         for column, (name, count) in zip(st.columns(len(totals)), totals.items(), strict=True):
             share = count / max(sum(totals.values()), 1)
             column.button(
-                f"**{share:.0%}** {SYMBOLS[name]} {count:,} {name}",
+                f"**{share:.0%}** {name} · {count:,}",
                 key=f"show-{name}",
                 on_click=show,
                 args=(name,),

@@ -12,6 +12,7 @@ from tweetspan.ui.themes.scope import Scope, pick, picked
 
 _KINDS: dict[str, phrases.Kind] = {kind.title(): kind for kind in ("topics", *phrases.KINDS)}
 _PHRASES = 18
+_OFFERED = 20  # columns
 
 
 def draw(scope: Scope) -> None:
@@ -35,7 +36,14 @@ def _themes(scope: Scope) -> None:
 
 def _compare(scope: Scope) -> None:
     if scope.split is None:
-        st.info("Choose a column under “Compare by”, such as a brand, a product or a region.")
+        st.caption(
+            "Compare by which column?"
+            if scope.comparable
+            else "This file has no column to compare by."
+        )
+        with st.container(horizontal=True):
+            for name in scope.comparable[:_OFFERED]:
+                st.button(text.plain(name), key=f"by-{name}", on_click=widgets.choose(by=name))
         return
     st.caption(
         f"Shares of each group's {scope.sentiment} tweets; the top row is of all its tweets. ▲ and "
