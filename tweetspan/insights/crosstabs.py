@@ -60,7 +60,7 @@ def _marks(counts: Ints, level: float) -> Ints:
 
     `level` is for each direction.
     """
-    from scipy.stats import hypergeom
+    from scipy.stats import hypergeom  # type: ignore[import-untyped]
 
     names, groups = counts.sum(1, keepdims=True), counts.sum(0, keepdims=True)
     if not (tests := np.count_nonzero(names) * np.count_nonzero(groups)):

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tweetspan.spans.pieces import Ints
-from tweetspan.tables import dates, exports
+from tweetspan.tables import Table, dates, exports
 
 Mask = NDArray[np.bool_]
 
@@ -31,8 +31,20 @@ class Groups:
         return np.bincount(self.of_row[rows & (self.of_row >= 0)], minlength=len(self.names))
 
 
+def by_column(table: Table, index: int) -> Groups:
+    """All of a table's rows: over time if this is its column of dates."""
+    cells = table.cells(index)
+    if index == table.role("date") and not np.isnat(days := dates.days(cells)).all():
+        return by_time(days, np.ones(len(cells), bool))
+    return by_value(cells)
+
+
 def by_value(cells: Sequence[str]) -> Groups:
-    """A group for every value, the commonest first."""
+    return commonest(every_value(cells), np.ones(len(cells), bool))
+
+
+def every_value(cells: Sequence[str]) -> Groups:
+    """The commonest first."""
     values = [exports.storable(cell.strip()) or "(blank)" for cell in cells]
     places = {name: place for place, (name, _) in enumerate(Counter(values).most_common())}
     return Groups(list(places), np.array([places[value] for value in values], np.int64))
@@ -65,8 +77,8 @@ def by_time(days: dates.Days, rows: Mask) -> Groups:
     period = next((n for n, each in periods.items() if len(np.unique(each)) <= _PERIODS), "year")
     starts = np.unique(periods[period])
     if len(starts):
-        step = np.timedelta64(7 if period == "week" else 1, np.datetime_data(starts.dtype))
-        every = np.arange(starts[0], starts[-1] + step, step)
+        first, last = starts[[0, -1]].astype(np.int64)
+        every = np.arange(first, last + 1, 7 if period == "week" else 1).astype(starts.dtype)
         starts = every if len(every) <= 2 * _PERIODS else starts  # a stray date makes a long gap
     of_row = np.where(rows, len(starts), -1)
     of_row[dated] = np.searchsorted(starts, periods[period])[of_day]

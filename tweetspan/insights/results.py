@@ -46,7 +46,7 @@ class Columns:
 
     @cached_property
     def values(self) -> Callable[[str], Groups]:
-        return cache(lambda name: groups.by_value(self.table.cells(self.table.index(name))))
+        return cache(lambda name: groups.every_value(self.table.cells(self.table.index(name))))
 
     @cached_property
     def _days(self) -> Callable[[bool | None], dates.Days]:
@@ -72,7 +72,7 @@ class Columns:
     @cached_property
     def _wordings(self) -> Groups:
         """Handles count: one text sent to two companies is two tweets."""
-        return groups.by_value([_RETWEET_OR_LINK.sub("", text) for text in self.texts])
+        return groups.every_value([_RETWEET_OR_LINK.sub("", text) for text in self.texts])
 
     def select(self, wanted: Filter) -> Mask:
         rows = np.ones(len(self.table), bool)

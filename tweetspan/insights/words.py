@@ -15,7 +15,9 @@ _APOSTROPHES = str.maketrans(dict.fromkeys("`´‘’ʼ", "'"))
 _STRETCH = re.compile(r"([a-z])\1{2,}")
 _RUN = re.compile(r"([a-z])\1+")
 _BREAKS = frozenset('.,!?;:()"')
-_ENDING = re.compile(r"(?:'s|(?<=...)(?:ies|ied|ing|ed|es|(?<![su])s|e|y))$")
+_PLURAL = re.compile(r"'s$|(?:(?<=ss|ch|sh)|(?<=x))es$|(?<=\w\w[^su])(?<!^new)s$")
+_VERB_ENDING = re.compile(r"(?<=\w{4})(?:ing|ed)$|(?<=\w{5})(?:ie|e|y)$")
+_DOUBLED = re.compile(r"(?<=\w\w([^aeiou\d]))\1$")
 
 
 def tokens(text: str) -> list[str]:
@@ -29,8 +31,8 @@ def unbroken(text: str) -> list[str]:
 
 @lru_cache(maxsize=1 << 16)
 def stem(word: str) -> str:
-    """Crude, and never shown: "cancelled" and "cancels" meet at "cancel"."""
-    return word if word == "news" else _RUN.sub(r"\1", _ENDING.sub("", word))
+    """Crude, and never shown: "cancelled" and "cancels" meet, but not "plane" and "plan"."""
+    return _DOUBLED.sub("", _VERB_ENDING.sub("", _PLURAL.sub("", word)))
 
 
 def stems(phrase: str) -> str:

@@ -18,9 +18,9 @@ _UNRELATED = 0.15  # the cosine with a theme's centre below which a row is left 
 
 def cluster(rows: Features) -> Ints:
     """Up to MOST clusters, and fewer for few rows."""
-    from scipy.sparse import diags_array
-    from sklearn.cluster import KMeans
-    from sklearn.utils.extmath import randomized_svd
+    from scipy.sparse import diags_array  # type: ignore[import-untyped]
+    from sklearn.cluster import KMeans  # type: ignore[import-untyped]
+    from sklearn.utils.extmath import randomized_svd  # type: ignore[import-untyped]
 
     size = len(rows.meaning)
     count = min(MOST, round(0.85 * size**0.5), size // 3)
@@ -59,7 +59,7 @@ class Classifier:
     @classmethod
     def fit(cls, rows: Features, clusters: Ints) -> Self:
         from scipy.sparse import hstack
-        from sklearn.linear_model import Ridge
+        from sklearn.linear_model import Ridge  # type: ignore[import-untyped]
 
         members = np.eye(clusters.max() + 1, dtype=np.float32)[clusters]
         inputs = hstack([rows.meaning, rows.terms * _TERMS], format="csr")

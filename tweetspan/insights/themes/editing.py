@@ -54,7 +54,7 @@ def add(themes: Themes, results: Results, theme: Theme, out_of: str | None = Non
             scores = matcher.scores(features)
             return (scores.argmax(1) == 0) & (scores[:, 0] >= _CLOSE)
 
-        examples = filter(str.strip, (theme.description or theme.name).split(","))
+        examples = filter(str.strip, wording(theme).split(","))
         has_words = words.pattern(theme.name, *examples).search
         worded = np.array([bool(has_words(results.texts[row])) for row in rows.tolist()])
         of_row[rows[worded | space.over(rows, is_closest)]] = len(themes.themes)

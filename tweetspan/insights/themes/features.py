@@ -32,7 +32,7 @@ class Space:
     @classmethod
     def of(cls, results: Results, rows: Ints, also: Sequence[str] = ()) -> Self:
         """Its terms are those that recur in a sample of these rows, and those of `also`."""
-        from sklearn.feature_extraction.text import TfidfVectorizer
+        from sklearn.feature_extraction.text import TfidfVectorizer  # type: ignore[import-untyped]
 
         sample = sampled(results.texts, rows)
         documents = [_row_terms(results, row) for row in sample.tolist()]

@@ -39,13 +39,13 @@ def ranked(results: Results, themes: Themes, sentiment: Sentiment, rows: Mask) -
 
 
 def summaries(results: Results, groups: Groups) -> list[Summary]:
-    total, found = max(np.count_nonzero(groups.of_row >= 0), 1), []
+    total, found = int(np.count_nonzero(groups.of_row >= 0)) or 1, []
     for at, name in enumerate(groups.names):
         own = groups.of_row == at
         targets = results.phrases.mentions("targets").commonest(own, PHRASES)
         opinions = results.phrases.mentions("opinions").commonest(own, PHRASES)
         count, quotes = int(own.sum()), typical(results, np.flatnonzero(own))
-        found.append(Summary(name, count, float(count / total), targets, opinions, quotes))
+        found.append(Summary(name, count, count / total, targets, opinions, quotes))
     return found
 
 
