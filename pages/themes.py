@@ -10,8 +10,10 @@ with shell.page("Themes", "What people complain of and praise, by group and over
     with bar:
         result = scope.file_picker()
     if result:
+        with st.container():  # for progress, if the themes are still to be found
+            results, themes = result.results, result.themes()
         with bar:
-            chosen = scope.choose(result)
+            chosen = scope.choose(result, results, themes)
             takeaway.report(chosen)
         scope.headline(chosen)
         rows.note_if_no_opinions(result.spans)

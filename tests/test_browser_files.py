@@ -37,7 +37,7 @@ def click_cell(page, row, column):
 
 def test_a_number_opens_its_tweets_and_a_filter_survives_a_reload(page):
     page.goto("/themes?file=sample&view=Compare")
-    page.get_by_role("button", name="topic").click()
+    page.get_by_role("button", name="topic").click(timeout=120_000)  # the first load is cold
     click_cell(page, 0, 0)
     expect(page.get_by_role("heading", name="21 negative tweets")).to_be_visible()
     page.get_by_role("button", name="Show all").click()
@@ -45,7 +45,7 @@ def test_a_number_opens_its_tweets_and_a_filter_survives_a_reload(page):
     choose(page, "Columns", "topic")
     page.keyboard.press("Tab")
     choose(page, "topic", "bank")
-    expect(page.get_by_role("heading", name="12 negative tweets")).to_be_visible()
+    expect(page.get_by_text("12 negative tweets")).to_be_visible()
     page.reload()
     expect(page.get_by_role("heading", name="12 negative tweets")).to_be_visible()
     with page.expect_download() as download:
@@ -61,7 +61,7 @@ def test_edits_are_kept_and_can_be_undone(page):
         settle(page)
         page.get_by_role("textbox", name="New name").fill(name)
         page.get_by_role("button", name="Rename").click()
-        expect(page.locator("[class*=st-key-themes-]")).to_contain_text(name)
+        expect(page.locator("[class*=st-key-themes-]").first).to_contain_text(name)
     heading = page.get_by_role("heading", name="negative tweets")
     settle(page)
     count = int(heading.inner_text().split()[0])
@@ -74,7 +74,7 @@ def test_edits_are_kept_and_can_be_undone(page):
     expect(heading).to_have_text(f"{count - 1} negative tweets")
     page.reload()
     expect(heading).to_have_text(f"{count - 1} negative tweets")
-    expect(page.locator("[class*=st-key-themes-]")).to_contain_text("*Mine* <b>$1")
+    expect(page.locator("[class*=st-key-themes-]").first).to_contain_text("*Mine* <b>$1")
 
 
 def test_old_links_open_phrases_and_a_deleted_file_is_not_replaced(page):

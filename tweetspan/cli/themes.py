@@ -125,21 +125,18 @@ def _made(
     from tweetspan.insights.report.contents import Report
     from tweetspan.insights.results import Columns, Filter
     from tweetspan.insights.themes import assigning
-    from tweetspan.tables.dates import AmbiguousDates
 
-    given, columns, dated = analysing.given(themes), Columns(table), True
+    given, columns = analysing.given(themes), Columns(table)
     first, last = (day.date() if day else None for day in (since, until))
     wanted = Filter(analysing.kept_values(columns, where), first, last, distinct, day_first)
     if not columns.select(wanted).any():
         raise TweetspanError(f"No row is left by this filter: {wanted}.")
     by_date = [name for name in by or () if columns.is_date(name)]
-    try:
-        columns.has_dates(day_first)
-    except AmbiguousDates as error:
-        if by_date:
-            raise
-        dated = False
-        note(f"{error.cause} For trends, pass --day-first or --month-first.")
+    dated = day_first is not None or not columns.has_ambiguous_dates
+    if by_date:
+        columns.has_dates(day_first)  # which asks, if they are ambiguous
+    elif not dated:
+        note("The dates can be read two ways. For trends, pass --day-first or --month-first.")
     results = analysing.results(columns, model, device, embed=True)
     assigned = assigning.assign(results, given)
     return Report.of(results, assigned, wanted, by or (), dated), assigned

@@ -52,6 +52,14 @@ class Columns:
     def _days(self) -> Callable[[bool | None], dates.Days]:
         return cache(lambda day_first: dates.days(self.table.find("date") or [], day_first))
 
+    @cached_property
+    def has_ambiguous_dates(self) -> bool:
+        try:
+            self._days(None)
+        except dates.AmbiguousDates:
+            return True
+        return False
+
     def has_dates(self, day_first: bool | None) -> bool:
         """A column of clock times has none."""
         return not np.isnat(self._days(day_first)).all()

@@ -10,7 +10,7 @@ from tweetspan.insights.themes.features import Features
 from tweetspan.spans.pieces import Floats, Ints
 
 MOST = 12
-_NEIGHBOURS = 15
+_NEIGHBOURS = 30
 _TERMS = 1.0  # the weight of shared words, beside the embeddings' cosine
 _BLOCK = 1000  # rows of the similarity matrix at once
 _UNRELATED = 0.15  # the cosine with a theme's centre below which a row is left out of it

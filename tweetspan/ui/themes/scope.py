@@ -13,7 +13,6 @@ from tweetspan.insights.results import Filter, Results
 from tweetspan.insights.themes import summary
 from tweetspan.insights.themes.records import SIDE_OF, Side, Themes
 from tweetspan.jobs.tasks import Extract
-from tweetspan.tables.dates import AmbiguousDates
 from tweetspan.tables.exports import storable
 from tweetspan.types import SENTIMENTS, Sentiment
 from tweetspan.ui import files, text
@@ -98,8 +97,8 @@ def file_picker() -> files.Result | None:
     return files.result(done[linked][0] if linked in done else None)
 
 
-def choose(result: files.Result) -> Scope:
-    table, results = result.table, result.results
+def choose(result: files.Result, results: Results, themes: Themes) -> Scope:
+    table = result.table
     day_first, dated = _date_order(result)
     own = {table.role("text"), table.role("span"), table.role("date") if dated else None}
     names = {storable(n): n for i, n in enumerate(table.grid.header) if n and i not in own}
@@ -120,7 +119,7 @@ def choose(result: files.Result) -> Scope:
     linked = st.query_params.get("feeling")
     sentiment = next((one for one in SENTIMENTS if one == linked), SENTIMENTS[0])
     rows, column = results.columns.select(wanted), names.get(by or "")
-    return Scope(result, results, result.themes(), wanted, rows, sentiment, column, others, dated)
+    return Scope(result, results, themes, wanted, rows, sentiment, column, others, dated)
 
 
 def headline(scope: Scope) -> None:
@@ -156,11 +155,10 @@ def _compare() -> None:
 
 def _date_order(result: files.Result) -> tuple[bool | None, bool]:
     """Whether the day comes first, and whether there are dates to go by."""
-    try:
+    if not result.columns.has_ambiguous_dates:
         return None, result.columns.has_dates(None)
-    except AmbiguousDates:
-        label = "Dates such as 01/02 have the"
-        order = st.segmented_control(label, list(_ORDERS), key="dates", bind="query-params")
+    label = "Dates such as 01/02 have the"
+    order = st.segmented_control(label, list(_ORDERS), key="dates", bind="query-params")
     return (_ORDERS[order], result.columns.has_dates(_ORDERS[order])) if order else (None, False)
 
 
