@@ -46,7 +46,7 @@ class Namer:
         """Best first: frequent inside it, rare outside, and with no word twice."""
         own, names = clusters == cluster, self.mentions.names
         inside, outside = self.mentions.counts(own), self.mentions.counts(~own)
-        share, elsewhere = inside / own.sum(), outside / max((~own).sum(), 1)
+        share, elsewhere = inside / own.sum(), outside / (int((~own).sum()) or 1)
         scores = self.weights * (share - elsewhere) * inside / (inside + outside + 1)
         best = [at for at in np.argsort(-scores, kind="stable")[:80] if scores[at] > 0]
         parts = {at: set(words.stems(names[at]).split()) for at in best}
