@@ -11,7 +11,7 @@ from tweetspan.spans.pieces import Floats, Ints
 
 MOST = 12
 _NEIGHBOURS = 30
-_TERMS = 1.0  # the weight of shared words, beside the embeddings' cosine
+_ENOUGH = 2000  # rows, for shared words to weigh as much as meaning; among few they are chance
 _BLOCK = 1000  # rows of the similarity matrix at once
 _UNRELATED = 0.15  # the cosine with a theme's centre below which a row is left out of it
 
@@ -23,7 +23,7 @@ def cluster(rows: Features) -> Ints:
     from sklearn.utils.extmath import randomized_svd  # type: ignore[import-untyped]
 
     size = len(rows.meaning)
-    count = min(MOST, round(0.85 * size**0.5), size // 3)
+    count = min(MOST, round(1.1 * size**0.5), size // 3)
     if count < 2:
         return np.zeros(size, np.int64)
     graph = _neighbours(rows, int(np.clip(size // (2 * count), 2, _NEIGHBOURS)))
@@ -39,9 +39,10 @@ def _neighbours(rows: Features, count: int) -> Any:
     from scipy.sparse import csr_array
 
     centred, size, nearest = unit(rows.meaning - rows.meaning.mean(0)), len(rows.meaning), []
+    weight = min(max(size / _ENOUGH, 0.3), 1)
     for at in range(0, size, _BLOCK):
         block = slice(at, at + _BLOCK)
-        similar = centred[block] @ centred.T + _TERMS * (rows.terms[block] @ rows.terms.T).toarray()
+        similar = centred[block] @ centred.T + weight * (rows.terms[block] @ rows.terms.T).toarray()
         nearest.append(np.argpartition(-similar, count)[:, : count + 1].ravel())
     ends = np.concatenate(nearest)
     graph = csr_array((np.ones(len(ends)), ends, np.arange(size + 1) * (count + 1)), (size, size))
@@ -62,7 +63,7 @@ class Classifier:
         from sklearn.linear_model import Ridge  # type: ignore[import-untyped]
 
         members = np.eye(clusters.max() + 1, dtype=np.float32)[clusters]
-        inputs = hstack([rows.meaning, rows.terms * _TERMS], format="csr")
+        inputs = hstack([rows.meaning, rows.terms], format="csr")
         ridge = Ridge(alpha=min(3, len(clusters) / 300), tol=1e-2).fit(inputs, members)
         weights = ridge.coef_.reshape(members.shape[1], -1).T
         return cls(weights, ridge.intercept_, unit(members.T @ rows.meaning))
@@ -70,5 +71,5 @@ class Classifier:
     def assign(self, rows: Features) -> Ints:
         """-1 for a row that is unlike its best cluster."""
         meaning, terms = np.split(self.weights, [rows.meaning.shape[1]])
-        best = (rows.meaning @ meaning + _TERMS * (rows.terms @ terms) + self.bias).argmax(1)
+        best = (rows.meaning @ meaning + rows.terms @ terms + self.bias).argmax(1)
         return np.where((rows.meaning * self.centres[best]).sum(1) < _UNRELATED, -1, best)
