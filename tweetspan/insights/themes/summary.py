@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tweetspan.insights import words
 from tweetspan.insights.embeddings import unit
 from tweetspan.insights.groups import Groups, Mask
 from tweetspan.insights.results import Results
@@ -44,13 +45,13 @@ def summaries(results: Results, groups: Groups) -> list[Summary]:
         own = groups.of_row == at
         targets = results.phrases.mentions("targets").commonest(own, PHRASES)
         opinions = results.phrases.mentions("opinions").commonest(own, PHRASES)
-        count, quotes = int(own.sum()), typical(results, np.flatnonzero(own))
+        count, quotes = int(own.sum()), typical(results, np.flatnonzero(own), name)
         found.append(Summary(name, count, count / total, targets, opinions, quotes))
     return found
 
 
-def typical(results: Results, rows: Ints) -> list[int]:
-    """Near the rows' centre, short, with an opinion to show, and unlike each other."""
+def typical(results: Results, rows: Ints, theme: str = "") -> list[int]:
+    """Near the rows' centre, short, unlike each other, with an opinion and the theme's words."""
     if not len(rows):
         return []
     some = rows[:: len(rows) // _CANDIDATES + 1]
@@ -61,6 +62,9 @@ def typical(results: Results, rows: Ints) -> list[int]:
         scores[at] += 0.1 if agreeing else 0
         scores[at] -= 0.1 if len(results.texts[row]) > _LONG else 0
     shortlist = np.argsort(-scores, kind="stable")[:_SHORTLIST]
+    if named := [part for part in theme.split(",") if part.strip()]:
+        has_words = words.pattern(*named).search
+        scores[[at for at in shortlist if has_words(results.texts[some[at]])]] += 0.2
     likeness, chosen = np.zeros(len(shortlist)), list[int]()
     while len(chosen) < QUOTES and likeness.min() < 0.97:
         merit = np.where(likeness < 0.97, scores[shortlist] - _ALIKE * likeness, -np.inf)

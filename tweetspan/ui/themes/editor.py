@@ -15,6 +15,10 @@ _UNDOS = 20
 
 
 def draw(scope: Scope) -> None:
+    with st.container():  # which keeps the forms in their place whether or not it is empty
+        if _history(scope) and st.button("Undo", icon=":material/undo:", type="tertiary"):
+            scope.result.edit(lambda _: _history(scope).pop())
+            st.rerun()
     forms = {"Rename": _rename, "Merge": _merge, "Add or split": _add, "Themes file": _file}
     with st.expander(
         "Edit the themes", icon=":material/edit:", key="editor", on_change="rerun"
@@ -23,9 +27,6 @@ def draw(scope: Scope) -> None:
             for tab, form in zip(st.tabs(list(forms)), forms.values(), strict=True):
                 with tab:
                     form(scope)
-    if _history(scope) and st.button("Undo", icon=":material/undo:", type="tertiary"):
-        scope.result.edit(lambda _: _history(scope).pop())
-        st.rerun()
 
 
 def mover(scope: Scope, row: int) -> None:

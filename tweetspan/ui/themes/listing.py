@@ -63,13 +63,19 @@ def _phrases(scope: Scope, within: Mask, picks: dict[str, str]) -> None:
         shown = {phrase: f"{text.plain(phrase[:30])} · {n:,}" for phrase, n in counts.items()}
         default = chosen if chosen in counts else None
         st.pills(
-            label, shown, default=default, format_func=shown.__getitem__, key=key, on_change=changed
+            label,
+            shown,
+            default=default,
+            format_func=shown.__getitem__,
+            key=key,
+            on_change=changed,
+            wrap=True,
         )
 
 
 def _tweets(scope: Scope, found: Mask, sought: regex.Pattern[str] | None, key: str) -> None:
     results, every = scope.results, np.flatnonzero(found)
-    first = np.array(summary.typical(results, every), np.int64)
+    first = np.array(summary.typical(results, every, picked("theme", scope.ranked) or ""), np.int64)
     ordered, listed = np.r_[first, every[~np.isin(every, first)]], st.container(gap=None)
     for row in ordered[widgets.paged(len(ordered), _PAGE, key)].tolist():
         facts = [scope.ranked.names[scope.ranked.of_row[row]]]
