@@ -1,6 +1,7 @@
 """Long work other than a training run. A task is a record in its job's folder, which the hidden
 command `tweetspan work FOLDER` carries out."""
 
+import json
 from functools import partial
 from pathlib import Path
 from typing import ClassVar, Self
@@ -50,7 +51,9 @@ class Task(Record):
 
     @classmethod
     def of(cls, job: Job) -> Self:
-        task = cls.read(job.folder / TASK)
+        task = cls.read(path := job.folder / TASK)
+        # `read` gives a record the current format, but the stored one says how to read the input.
+        task = task.model_copy(update={"format": json.loads(path.read_bytes())["format"]})
         task._found_in = job
         return task
 
