@@ -24,7 +24,7 @@ VIEWS = {
         "?model=fast&text=Lovely+coffee+and+friendly+staff,+but+the+wait+was+just+awful",
         1100,
     ),
-    "phrases": ("phrases?topics=on+hold", 1000),
+    "themes": ("themes", 1200),
     "errors": ("errors?kind=too+long", 1200),
     "heatmaps": (f"heatmaps?answer=kaggle&row={SLID}", 1300),
     "candidates": (f"candidates?row={SLID}", 1100),

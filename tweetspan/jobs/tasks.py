@@ -1,7 +1,6 @@
 """Long work other than a training run. A task is a record in its job's folder, which the hidden
 command `tweetspan work FOLDER` carries out."""
 
-import json
 from functools import partial
 from pathlib import Path
 from typing import ClassVar, Self
@@ -51,9 +50,7 @@ class Task(Record):
 
     @classmethod
     def of(cls, job: Job) -> Self:
-        task = cls.read(path := job.folder / TASK)
-        # `read` gives a record the current format, but the stored one says how to read the input.
-        task = task.model_copy(update={"format": json.loads(path.read_bytes())["format"]})
+        task = cls.read(job.folder / TASK)
         task._found_in = job
         return task
 

@@ -6,11 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
-import regex
-
-from tweetspan.insights.extraction import STATUSES, Spans
-from tweetspan.spans.pieces import Ints
-from tweetspan.types import SENTIMENTS, Candidate, Prediction, Sentiment, Span
+from tweetspan.types import Candidate, Prediction, Sentiment, Span
 from tweetspan.ui.names import JACCARD
 
 SYMBOLS: dict[Sentiment, str] = {"negative": "▼", "neutral": "●", "positive": "▲"}
@@ -169,34 +165,6 @@ def shaded(text: str, shares: Sequence[tuple[int, int, float]]) -> str:
         parts.append(escape(text[at:start]) + word)
         at = end
     return f'<div class="ts-text ts-shaded" data-testid="shaded">{"".join(parts)}</div>'
-
-
-def extracted(
-    texts: Sequence[str],
-    spans: Spans,
-    rows: Iterable[int],
-    topic: regex.Pattern[str] | None = None,
-    copies: Ints | None = None,
-) -> str:
-    """Some rows of a user's file."""
-    shown = []
-    for row in rows:
-        status, start, end, sentiment, confidence, _ = (int(field[row]) for field in spans.fields())
-        facts = f"row {row + 1:,}"
-        facts += f" · {copies[row]:,} copies" if copies is not None and copies[row] > 1 else ""
-        topics = [found.span() for found in topic.finditer(texts[row])] if topic else []
-        body = marked(texts[row], start, end, 280, topics)
-        if status:
-            shown.append(
-                f'<div class="ts-row"><div class="ts-quiet"><b>{STATUSES[status]}</b> '
-                f"{facts}</div>{body}</div>"
-            )
-        else:
-            sure = confidence / 10_000
-            shown.append(
-                _row(SENTIMENTS[sentiment], facts, meter(sure, f"confidence {sure:.2f}"), body)
-            )
-    return f'<div data-testid="tweets">{"".join(shown)}</div>'
 
 
 def _row(sentiment: Sentiment, facts: str, score: str, body: str) -> str:
