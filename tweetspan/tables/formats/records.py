@@ -22,7 +22,7 @@ _SAMPLE = 200  # records from which the layout is judged
 
 def read(text: str, name: str, choices: Choices) -> Grid:
     grid = Grid(name, [], "record")
-    items = _records(_spread(list(_values(text, name))), grid, choices)
+    items = _records(_spread(list(values_in(text, name))), grid, choices)
     check_rows(len(items), name)
     if items and all(isinstance(item, list) for item in items):
         return layout.arrange(enumerate(items, 1), name, "record", choices)
@@ -41,7 +41,7 @@ def read(text: str, name: str, choices: Choices) -> Grid:
     return grid
 
 
-def _values(text: str, name: str) -> Iterator[Any]:
+def values_in(text: str, name: str) -> Iterator[Any]:
     """One after another, however they are spread over lines."""
     decoder, at, count = json.JSONDecoder(), 0, 0
     too_deep = TweetspanError(f"{name} is nested over {_DEEPEST} levels deep. Flatten it.")
