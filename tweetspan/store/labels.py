@@ -57,9 +57,9 @@ def add(entries: Iterable[Entry]) -> None:
 
 
 def undo(entry_id: str) -> Post | None:
-    """Returns the label that was taken back, unless it already had been."""
+    """Returns the label that was taken back, if there is one with this id."""
     with _opened() as database:
-        query = "UPDATE labels SET undone = 1 WHERE id = ? AND NOT undone RETURNING post"
+        query = "UPDATE labels SET undone = 1 WHERE id = ? RETURNING post"
         changed = database.execute(query, [entry_id]).fetchall()
     return _from_json(changed[0][0]) if changed else None
 

@@ -81,9 +81,15 @@ class Editor {
   }
 
   update(data, send) {
+    const shown = this.draft && (this.card?.text ?? "");
     Object.assign(this, { data, send });
     this.outbox.acknowledge(data.acknowledged);
     this.draw();
+    // The page has put another text first, as its "Change" buttons do.
+    if (data.queue && shown !== undefined && this.card && this.card.text !== shown) {
+      this.root.scrollIntoView({ block: "nearest" });
+      if (document.activeElement.tagName !== "INPUT") this.root.focus({ preventScroll: true });
+    }
   }
 
   // What the user does

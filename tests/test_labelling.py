@@ -1,0 +1,123 @@
+"""The store of labels, the order in which texts are offered, and the files that a run gets."""
+
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from itertools import compress
+
+import numpy as np
+import pytest
+from samples import make_tweets
+
+from tweetspan import tables
+from tweetspan.errors import TweetspanError
+from tweetspan.insights import picking
+from tweetspan.insights.labelling import LabellingFile
+from tweetspan.store import labels
+from tweetspan.store.labels import Entry
+from tweetspan.tables import exports, posts
+from tweetspan.tables.columns import Choices
+from tweetspan.types import Post
+
+pytestmark = pytest.mark.usefixtures("home")
+TEXTS = list(dict.fromkeys(tweet.text.strip() for tweet in make_tweets(60)))
+
+
+class Given:
+    """Scores that are written down, in place of a model's."""
+
+    def __init__(self, scores):
+        self.scores = scores
+
+    def of(self, texts):
+        uncertainties, embeddings = zip(*(self.scores[text] for text in texts), strict=True)
+        return np.array(uncertainties), np.array(embeddings)
+
+
+def every_pick(picker):
+    taken = {}
+    while text := picker.pick(taken):
+        taken[text] = None
+    return list(taken)
+
+
+def test_undo_brings_back_the_label_before_and_a_resent_one_stays_undone():
+    text = "half an emoji \ud83d and a null \0"
+    first, second = (Entry.new("labelled", Post(text, s, (0, 4))) for s in ("negative", "positive"))
+    labels.add([first, second])
+    assert labels.current() == {text: second}
+    assert labels.undo(second.id) == second.post
+    labels.add([first, second])
+    assert labels.history() == [first]
+
+
+def test_writers_at_once_lose_nothing():
+    entries = [Entry.new("labelled", Post(text, "neutral")) for text in TEXTS[:16]]
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda entry: labels.add([entry]), entries))
+    assert set(labels.history()) == set(entries)
+
+
+def test_a_newer_or_damaged_store_is_refused_and_left_alone():
+    labels.add([entry := Entry.new("labelled", Post("fine", "neutral"))])
+    with closing(sqlite3.connect(labels.path())) as database:
+        database.execute("PRAGMA user_version = 99")
+    with pytest.raises(TweetspanError, match=r"(?i)upgrade"):
+        labels.add([entry])
+    labels.path().write_bytes(b"not a database, but perhaps one that can be mended")
+    with pytest.raises(TweetspanError, match="Could not use the labels"):
+        labels.add([entry])
+    assert labels.path().read_bytes().endswith(b"mended")
+
+
+def test_the_pick_is_uncertain_and_unlike_the_last():
+    scores = Given(
+        {"sure": (0.1, [0, 1]), "a": (0.9, [1, 0]), "twin": (0.8, [1, 0]), "b": (0.6, [0, 1])}
+    )
+    assert picking.uncertain_and_unlike(scores, ["sure", "twin", "a", "b"], []) == "a"
+    assert picking.uncertain_and_unlike(scores, ["sure", "twin", "b"], ["a"]) == "b"
+
+
+def test_a_real_model_is_least_sure_of_a_mixed_text(fast):
+    texts = ["I love it, wonderful!", "good start, bad end, I guess", "awful, I hate it"]
+    assert picking.uncertain_and_unlike(picking.Scores(fast), texts, []) == texts[1]
+
+
+def test_every_english_text_comes_once_and_the_held_out_ones_ignore_the_model():
+    texts, tested = [*TEXTS, "Это очень плохой сервис"], []
+    for sign in 1, -1:
+        scores = Given({text: (100 + sign * row, []) for row, text in enumerate(TEXTS)})
+        picks = every_pick(picking.Picker(texts, scores))
+        assert sorted(picks) == sorted(TEXTS)
+        held = picking.held_out(picks)
+        assert np.flatnonzero(held[:20]).tolist() == [4, 9, 14, 19]
+        rows = [TEXTS.index(text) for text in compress(picks, ~held)]
+        assert rows == sorted(rows, reverse=sign > 0)
+        tested.append(list(compress(picks, held)))
+    assert tested[0] == tested[1]
+
+
+def test_a_run_gets_the_files_labels_under_the_users_and_never_sees_a_held_out_text():
+    rows = [[text, "positive" if row < 20 else ""] for row, text in enumerate(TEXTS)]
+    twice = "=late, so late"
+    content = exports.to_bytes("jsonl", ["text", "sentiment"], [*rows, [twice, ""], [" ", ""]])
+    file = LabellingFile.keep(content, "Ünser Jahr.jsonl", Choices())
+    before = file.training_files().name
+    changes = [Post(TEXTS[0], "negative"), Post(TEXTS[1]), Post(twice, "negative", (10, 14))]
+    labels.add(Entry.new("labelled", post) for post in [*changes, Post("elsewhere", "neutral")])
+
+    made = file.training_files()
+    assert before != made.name == file.training_files().name
+    data, valid = (posts.of(tables.read(path)).posts for path in (made.data, made.valid))
+    assert {post.text: (post.sentiment, post.span) for post in data + valid} == {
+        **dict.fromkeys(TEXTS[2:20], ("positive", None)),
+        TEXTS[0]: ("negative", None),
+        twice: ("negative", (10, 14)),
+    }
+    seen = [post.text for post in data] + tables.read(made.unlabelled).column("text")
+    assert not picking.held_out(seen).any()
+    assert picking.held_out([post.text for post in valid]).all()
+
+    file.remove()
+    assert LabellingFile.every() == []
+    assert len(LabellingFile.keep(content, "again.jsonl", Choices()).labelled()) == 20
