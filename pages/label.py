@@ -28,7 +28,7 @@ def label(file: LabellingFile) -> None:
             )
         if labelled:
             review.downloads(file)
-        review.removal(file)
+    review.removal(file)
 
 
 with shell.page(

@@ -150,5 +150,5 @@ def test_select_words_undo_use_a_second_tab_and_exchange(app, tab, tmp_path):
         tab.get_by_role("tab", name="Import").click()
         tab.get_by_test_id("stMain").locator("input[type=file]").last.set_input_files(path)
         tab.get_by_role("button").get_by_text("Import", exact=True).click()
-        expect(tab.get_by_text("1 new label(s) from doccano. 1 were here already")).to_be_visible()
+        expect(tab.get_by_text("1 new label(s) from doccano. Already here: 1")).to_be_visible()
         expect_count(tab, 2)

@@ -155,9 +155,9 @@ def test_the_commands_keep_a_label_that_differs_unless_told(run, home, tmp_path)
     (export := tmp_path / "export.zip").write_bytes(packed.getvalue())
 
     said = run("labels", "import", export).stderr
-    assert "1 new label(s) from doccano. 1 differ from the labels here, and were not" in said
+    assert "1 new label(s) from doccano. Different from the labels here, and not imported" in said
     assert labels.current()["so so"].post.sentiment == "neutral"
-    assert "1 were here already" in run("labels", "import", export, "--overwrite").stderr
+    assert "Already here: 1" in run("labels", "import", export, "--overwrite").stderr
     [file] = LabellingFile.every()
     assert file.labelled() == [LATE, Post("so so", "positive")]
 

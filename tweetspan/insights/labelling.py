@@ -17,7 +17,7 @@ from tweetspan.store import atomic, hashes, home, labels
 from tweetspan.tables import containers, exports, kept, posts
 from tweetspan.tables.columns import Choices
 from tweetspan.tables.exchange import Export
-from tweetspan.types import MAX_CHARACTERS, Post
+from tweetspan.types import MAX_CHARACTERS, SENTIMENTS, Post
 
 HEADER = ["text", "sentiment", "selected_text", "selected_start", "opinions"]
 _INPUT, _RUNS = "input", "runs"
@@ -77,7 +77,7 @@ class LabellingFile:
     def posts(self) -> dict[str, Post]:
         """By text, oldest first: the file's own labels, then the user's, and skipped texts."""
         given = {entry.post.text: entry.post for entry in self.entries()}
-        return {text: post for text, post in self._own_posts.items() if text not in given} | given
+        return {text: post for text, post in self.own_posts.items() if text not in given} | given
 
     def labelled(self) -> list[Post]:
         return list(filter(labels.is_labelled, self.posts().values()))
@@ -122,8 +122,9 @@ class LabellingFile:
         return tables.parse(self.content(), self.name, self.reading.choices)
 
     @cached_property
-    def _own_posts(self) -> dict[str, Post]:
-        if not (any(self._table.labels()) or posts.has_opinions(self._table)):
+    def own_posts(self) -> dict[str, Post]:
+        """The labels that the file came with."""
+        if set(self._table.labels()).isdisjoint(SENTIMENTS):
             return {}
         found = posts.of(self._table).posts
         own = (replace(post, text=exports.storable(post.text), source="") for post in found)
@@ -147,10 +148,10 @@ def import_labels(export: Export, overwrite: bool = False) -> Imported:
     )
     told = [f"Imported {len(new):,} new label(s) from {export.tool}."]
     if same := len(export.posts) - len(new) - len(differing):
-        told.append(f"{same:,} were here already.")
+        told.append(f"Already here: {same:,}.")
     if differing:
-        fate = "replaced them" if overwrite else "were not imported"
-        told.append(f"{len(differing):,} differ from the labels here, and {fate}.")
+        fate = "replaced them" if overwrite else "not imported"
+        told.append(f"Different from the labels here, and {fate}: {len(differing):,}.")
     return Imported(file, " ".join(told))
 
 

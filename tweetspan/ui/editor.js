@@ -62,6 +62,7 @@ class Editor {
     on(document, "pointerup", () => (this.dragging = false));
     on(document, "pointercancel", () => (this.dragging = false));
     on(root, "click", (event) => this.click(event));
+    on(window, "beforeunload", (event) => this.outbox.late && event.preventDefault());
     // Another tab may have labelled these cards meanwhile.
     if (queue) on(window, "focus", () => this.flush());
 

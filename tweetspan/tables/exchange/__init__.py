@@ -57,7 +57,7 @@ def read(raw: bytes, name: str, meanings: Mapping[str, Sentiment] | None = None)
     if unknown:
         notes.append(
             f"Passed over labels that name no sentiment: {listed(sorted(unknown))}. "
-            "`tweetspan labels import --labels` gives them a meaning."
+            "To give them one, run tweetspan labels import FILE --labels NAME=negative."
         )
     if disputed := sum(len(set(own)) > 1 for own in given.values()):
         notes.append(f"{disputed:,} text(s) have annotations that differ. The last one was taken.")

@@ -59,6 +59,8 @@ def draw(file: LabellingFile, model: Model, posts: Mapping[str, Post], last: str
     empty = "Nothing is left to label."
     if others := len(file.texts) - len(posts):
         empty += f" The other {others:,} text(s) are not in English."
+    if file.own_posts:
+        empty += " To label the file's own rows afresh, add it again with Sentiment set to “None”."
     editor.queue(_key(file), [card for card, _ in queue.values()], last, empty)
 
 
