@@ -19,8 +19,8 @@ from tweetspan.types import Post
 QUICK_APP = """
 from tweetspan import cli, recipes
 
-load = recipes.load
-recipes.load = lambda name, *more: load(name, *more or ("smoke", ["adapt.rehearsed=16"]))
+load, quick = recipes.load, recipes.load("adapt", "smoke", ["adapt.rehearsed=16"])
+recipes.load = lambda name, *more: quick if name == "adapt" else load(name, *more)
 cli.main()
 """
 AWKWARD = "😡 <img src=x onerror=alert(1)> late, so late $5 *again*"

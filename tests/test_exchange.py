@@ -96,6 +96,12 @@ def test_every_form_that_the_tools_write(record):
     assert (export.posts, export.notes) == ([LATE], [])
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_an_export_that_windows_saved_again(encoding):
+    written = exchange.to_bytes("label-studio", [LATE]).decode().replace("\n", "\r\n")
+    assert exchange.read(written.encode(encoding), "tasks.json").posts == [LATE]
+
+
 def test_several_regions_are_opinions():
     both = region(0, 5, "great", "Positive"), region(12, 17, "awful")
     assert read([task(MIXED, *both)]).posts == [Post(MIXED, None, None, OPINIONS)]

@@ -17,7 +17,7 @@ from tweetspan.store import labels
 from tweetspan.store.labels import Entry
 from tweetspan.tables import exports, posts
 from tweetspan.tables.columns import Choices
-from tweetspan.types import Post
+from tweetspan.types import Opinion, Post
 
 pytestmark = pytest.mark.usefixtures("home")
 TEXTS = list(dict.fromkeys(tweet.text.strip() for tweet in make_tweets(60)))
@@ -56,6 +56,20 @@ def test_writers_at_once_lose_nothing():
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda entry: labels.add([entry]), entries))
     assert set(labels.history()) == set(entries)
+
+
+def test_format_1_opens_whole(home):
+    home.mkdir()
+    with closing(sqlite3.connect(labels.path())) as database:
+        database.executescript("""
+            CREATE TABLE labels (number INTEGER PRIMARY KEY, id, origin, post, written, undone);
+            INSERT INTO labels VALUES (1, 'a', 'imported', '{"text": "bad bus", "span": [0, 3],
+                "sentiment": "negative", "opinions": [[0, 3, "negative", [4, 7]]]}', '', 0);
+            PRAGMA user_version = 1;
+        """)
+    opinion = Opinion.of("bad bus", (0, 3), "negative", 1.0, (4, 7))
+    post = Post("bad bus", "negative", (0, 3), (opinion,))
+    assert labels.history() == [Entry("a", "imported", post)]
 
 
 def test_a_newer_or_damaged_store_is_refused_and_left_alone():

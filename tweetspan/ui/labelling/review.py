@@ -64,7 +64,7 @@ def downloads(file: LabellingFile) -> None:
 
 def removal(file: LabellingFile) -> None:
     with st.popover("Remove this file", type="tertiary", key=f"remove-{file.folder.name}"):
-        st.caption("Its labels and models stay, and come back if you add the file again.")
+        st.caption("Its models stay, and its labels come back if you add the file again.")
         training = any(job.Job(run).state().status in job.ACTIVE for run in file.runs())
         if st.button("Remove the app's copy", disabled=training):
             file.remove()
