@@ -1,16 +1,18 @@
 """Small pieces that several pages use."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import plotly.graph_objects as go
 import streamlit as st
+from streamlit.errors import StreamlitAPIException
 
 from tweetspan.jobs import describe, job
 from tweetspan.tables import exports
 from tweetspan.types import ANSWERS, SENTIMENTS, Answer
-from tweetspan.ui import text
+from tweetspan.ui import names, text
 
 FIRST_TWEET = "Missed my train, spilled the coffee, and now I feel absolutely awful"
 _FORMATS = {"xlsx": "Excel", "csv": "CSV", "parquet": "Parquet", "jsonl": "JSON Lines"}
@@ -44,17 +46,35 @@ def choose(**values: Any) -> Callable[[], None]:
     return partial(st.session_state.update, **values)
 
 
+def reset_on_change(name: str, context: object, **values: Any) -> None:
+    """Set widgets, before they are drawn, if what they were chosen for has changed."""
+    if st.session_state.setdefault(f"context-{name}", context) != context:
+        st.session_state.update({f"context-{name}": context, **values})
+
+
+def address(key: str, default: Any, shown: Callable[[Any], str] = str) -> None:
+    """Put a value that another page chose in the URL. Call it just before its widget.
+
+    Streamlit does so only for a widget that it has drawn before, and a reload would lose the value.
+    """
+    if st.session_state.get(key, default) != default and key not in st.query_params:
+        with suppress(StreamlitAPIException):  # it has been drawn before
+            st.query_params[key] = shown(st.session_state[key])
+
+
 def switch(label: str, options: Sequence[Any], key: str, **more: Any) -> Any:
     """A choice of a few, kept in the URL. The first is the default.
 
     The URL holds what is shown, so options are their own labels.
     """
+    address(key, options[0])
     return st.segmented_control(
         label, options, default=options[0], required=True, key=key, bind="query-params", **more
     )
 
 
 def tweet_box() -> str:
+    address("text", FIRST_TWEET)
     return st.text_input(
         "Tweet",
         FIRST_TWEET,
@@ -115,7 +135,7 @@ def downloads(
             )
 
 
-def job_progress(one: job.Job) -> None:
+def job_progress(one: job.Job, resumable: Sequence[job.Status] = job.RESUMABLE) -> None:
     """Live while it is active. The sidebar redraws the page when it ends."""
 
     @st.fragment(run_every=1)
@@ -129,9 +149,14 @@ def job_progress(one: job.Job) -> None:
     if state.status in job.ACTIVE:
         draw()
     elif state.status != "done":
-        st.warning(text.plain(f"This job is {state.status}. {state.message}"))
-        if state.status in job.RESUMABLE and st.button(
-            "Resume", key=f"resume-{one.name}", type="primary"
-        ):
+        fate = {"failed": "failed", "damaged": "is damaged"}.get(
+            state.status, f"was {state.status}"
+        )
+        st.warning(text.plain(f"“{names.job(one)}” {fate}. {state.message}"))
+        if state.status not in resumable:
+            if st.button("Remove this job", key=f"remove-job-{one.name}"):
+                one.delete()
+                st.rerun()
+        elif st.button("Resume", key=f"resume-{one.name}", type="primary"):
             one.resume()
             st.rerun()
