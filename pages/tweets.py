@@ -8,6 +8,7 @@ from tweetspan.jobs import job
 from tweetspan.jobs.tasks import Extract
 from tweetspan.store import hashes
 from tweetspan.ui import files, reading, rows, shell, text, widgets
+from tweetspan.ui.labelling import choosing
 
 PREVIEW, MANY = 6, 500  # rows
 
@@ -60,6 +61,11 @@ def earlier_file(one: job.Job, task: Extract, newest: bool) -> None:
             if state.status == "done":
                 label = "See its themes" if newest else "See its themes, or download it"
                 shell.link("themes", label, file=one.name)
+            if st.button(
+                "Label it", key=f"label-{one.name}", type="tertiary", icon=":material/edit_note:"
+            ):
+                choosing.open_file(task.file(), task.name, task.choices)
+                st.switch_page("pages/label.py")
             if state.status not in job.ACTIVE:
                 with st.popover("Delete", type="tertiary", key=f"ask-{one.name}"):
                     if st.button("Delete the app's copy and its results", key=f"delete-{one.name}"):

@@ -7,7 +7,18 @@ from typing import Annotated
 import typer
 
 import tweetspan
-from tweetspan.cli import app, evaluating, explaining, files, lm, predicting, runs, themes, training
+from tweetspan.cli import (
+    app,
+    evaluating,
+    explaining,
+    files,
+    labels,
+    lm,
+    predicting,
+    runs,
+    themes,
+    training,
+)
 from tweetspan.cli.output import note
 from tweetspan.errors import OUT_OF_MEMORY, TweetspanError
 
@@ -34,6 +45,7 @@ for command in (
 commands.command(hidden=True)(runs.work)
 commands.add_typer(training.recipe_commands, name="recipes")
 commands.add_typer(runs.commands, name="runs")
+commands.add_typer(labels.commands, name="labels")
 commands.add_typer(lm.commands, name="lm")
 
 

@@ -40,10 +40,14 @@ class Task(Record):
                 scratch.write_bytes(content)
         atomic.write_text(self.job.folder / TASK, self.to_json())
 
+    def file(self) -> bytes:
+        """The job's copy."""
+        return tables.content(self.job.folder / _INPUT)
+
     def _table(self, name: str, choices: Choices) -> tables.Table:
         """The job's copy of its file, in the rows that its stored results refer to."""
         parse = tables.parse_legacy if self.format == 1 else tables.parse
-        return parse(tables.content(self.job.folder / _INPUT), name, choices)
+        return parse(self.file(), name, choices)
 
     def start(self, content: bytes | None = None) -> Job:
         self.job.start(arguments(self.job), prepare=partial(self.write, content))

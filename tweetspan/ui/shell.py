@@ -27,6 +27,7 @@ _PAGES = {  # by group: each script's label and icon
         "attributions": ("Attributions", "flare"),
     },
     "Train and learn": {
+        "label": ("Label", "edit_note"),
         "runs": ("Runs", "monitoring"),
         "data": ("Data", "database"),
         "lab": ("Language-model lab", "school"),
@@ -92,6 +93,12 @@ def model(thorough: bool = False) -> pipeline.Model:
                 backbones.fetch(*backbone)
         st.rerun()
     thorough = thorough and manifest.usual != manifest.thorough  # or it would be loaded twice
+    return named_model(st.session_state.model, thorough)
+
+
+def named_model(name: str, thorough: bool = False) -> pipeline.Model:
+    """One that needs no download, whichever the sidebar names."""
+    folder = home.model(name)
     return _load(
         folder, (folder / home.MANIFEST).stat().st_mtime_ns, st.session_state.device, thorough
     )

@@ -49,7 +49,7 @@ def form(device: str) -> None:
         )
         with top, text.errors():
             if st.button("Train", type="primary", width="stretch", icon=":material/play_arrow:"):
-                _submit(config)
+                submit(config)
             st.caption(text.plain(f"{name}, at {size} size. {title}: {estimate}"))
         text.notes(config.notes)
         command = ["tweetspan", "train", name, "--size", size]
@@ -193,7 +193,7 @@ def _config(
     return config, estimate
 
 
-def _submit(config: RunConfig) -> None:
+def submit(config: RunConfig) -> None:
     one = job.Job(config.folder)
     with st.spinner("Checking the data, backbone and memory…"):
         config.check()

@@ -49,8 +49,11 @@ def section(file: LabellingFile, labelled: int) -> None:
 
 def _adapt(file: LabellingFile) -> None:
     made = file.training_files()
+    if made.name in home.models():
+        st.info(f"No label has changed since {text.plain(made.name)} was adapted.")
+        return
     recipe, device = recipes.load("adapt"), st.session_state.device
-    training._submit(
+    training.submit(
         RunConfig.read(recipe, made.data, made.valid, made.unlabelled, made.name, device)
     )
 
@@ -76,7 +79,7 @@ def _result(file: LabellingFile, model: str) -> None:
             st.rerun()
         shell.link("app", "Try it on a tweet", model=model)
         if done:
-            shell.link("phrases", "See the file's phrases", file=task.job.name)
+            shell.link("themes", "See the file's themes", file=task.job.name)
     if done:
         st.caption("Every row of the file, with this model's sentiment and span:")
         files.result(task.job.folder).downloads()

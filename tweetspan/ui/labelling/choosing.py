@@ -8,8 +8,8 @@ from tweetspan import tables
 from tweetspan.insights import labelling
 from tweetspan.insights.labelling import LabellingFile
 from tweetspan.tables import exchange
-from tweetspan.tables.columns import Choices, Role, distinct
-from tweetspan.ui import reading, text
+from tweetspan.tables.columns import Choices, Role
+from tweetspan.ui import names, reading, text
 
 _ROLES: dict[Role, str] = {"text": "Choose…", "sentiment": "None"}
 _CHOSEN = "labelling"  # the file's folder, in the URL
@@ -20,13 +20,7 @@ def file() -> LabellingFile | None:
     if not files:
         _add()
         return None
-    titles = dict(
-        zip(
-            reversed(files),
-            distinct([one.name[:80] for one in reversed(files.values())]),
-            strict=True,
-        )
-    )
+    titles = names.distinct({code: files[code].name[:80] for code in reversed(files)})
     asked = st.session_state.pop("opened_file", None) or st.query_params.get(_CHOSEN)
     if asked in files and st.session_state.get("labelling_file") != asked:
         st.session_state.labelling_file = asked
