@@ -99,17 +99,26 @@ def test_the_ensembles_stored_predictions_need_no_backbone(page):
     expect(page.get_by_text("The paired difference is")).to_be_visible()
 
 
+def correct(page, first, last):
+    """By the words' places in the text."""
+    settle(page)
+    editor = page.get_by_test_id("editor")
+    editor.locator(f"[data-word='{first}']").click()
+    editor.locator(f"[data-word='{last}']").click(modifiers=["Shift"])
+    editor.get_by_role("button", name="Save").click()
+    expect(editor).to_contain_text("Your correction")
+    expect(editor.get_by_role("status")).to_be_empty()
+
+
 def test_slices_faults_and_notes(page):
     page.goto("/errors?tab=Slices&row=2")
     click_bar(page, "slices", 1)
     expect(page.get_by_role("combobox", name="Slice", exact=True)).to_have_value("6-11 words")
     page.get_by_role("radio", name="Label faults").click()
     expect(page.get_by_text("suspected label faults")).to_be_visible()
-    page.get_by_role("textbox", name="Corrected span").fill("the lag")
-    page.get_by_role("button", name="Save").click()
-    expect(page.get_by_text("Saved.")).to_be_visible()
+    correct(page, 0, 1)
     page.reload()
-    expect(page.get_by_role("textbox", name="Corrected span")).to_have_value("the lag")
+    expect(page.get_by_test_id("editor").locator("mark")).to_have_text("the lag")
     with page.expect_download() as download:
         page.get_by_role("button", name="Excel").click()
     assert labelled.read(download.value.path()).tweets[1].span == (0, 7)
@@ -167,16 +176,17 @@ def test_a_phone_in_the_dark_gets_wrapped_axes_and_legible_switches(page):
 def test_every_save_is_kept(page):
     page.goto("/errors?row=3")
     words = labelled.read(datasets.SAMPLE).tweets[2].text.split()
-    span, note = (page.get_by_role("textbox", name=name) for name in ("Corrected span", "Note"))
-    for index, typed in enumerate([words[0], words[1], "not in the tweet", words[2]]):
-        span.fill(typed)
+    note, span = (
+        page.get_by_role("textbox", name="Note"),
+        page.get_by_test_id("editor").locator("mark"),
+    )
+    for index, word in enumerate([0, 1, 0, 2]):
         note.fill(f"note {index}")
-        page.get_by_role("button", name="Save").click()
-        settle(page)
-        expect(
-            page.get_by_text("Saved." if typed in words else "Copy them exactly")
-        ).to_be_visible()
+        note.press("Enter")
+        correct(page, word, word)
     page.reload()
-    expect(page.get_by_role("spinbutton", name="Row")).to_have_value("3")
-    expect(span).to_have_value(words[2])
+    expect(span).to_have_text(words[2])
+    page.get_by_role("button", name="Remove the correction").click()
+    expect(page.get_by_text("Select the words that were meant")).to_be_visible()
+    page.reload()
     expect(note).to_have_value("note 3")

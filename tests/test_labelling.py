@@ -1,9 +1,11 @@
 """The store of labels, the order in which texts are offered, and the files that a run gets."""
 
+import shutil
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from itertools import compress
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,11 +15,11 @@ from tweetspan import tables
 from tweetspan.errors import TweetspanError
 from tweetspan.insights import picking
 from tweetspan.insights.labelling import LabellingFile
-from tweetspan.store import labels
+from tweetspan.store import labels, notes
 from tweetspan.store.labels import Entry
 from tweetspan.tables import exports, posts
 from tweetspan.tables.columns import Choices
-from tweetspan.types import Opinion, Post
+from tweetspan.types import Opinion, Post, Tweet
 
 pytestmark = pytest.mark.usefixtures("home")
 TEXTS = list(dict.fromkeys(tweet.text.strip() for tweet in make_tweets(60)))
@@ -82,6 +84,21 @@ def test_a_newer_or_damaged_store_is_refused_and_left_alone():
     with pytest.raises(TweetspanError, match="Could not use the labels"):
         labels.add([entry])
     assert labels.path().read_bytes().endswith(b"mended")
+
+
+def test_corrections_are_labels_and_an_old_one_holds_until_it_is_replaced(home):
+    shutil.copytree(Path(__file__).parent / "release-0.4/notes", home / "notes")
+    tweet = Tweet("the bus was awful", "negative", (12, 17))
+    others = Post(tweet.text, "negative"), Post(tweet.text, "positive", (0, 3))
+    labels.add(Entry.new("imported", post) for post in others)
+    assert notes.read(tweet) == notes.Note(note="too short", span=(8, 17))
+
+    before = notes.version()
+    labels.add([Entry.new("labelled", Post(tweet.text, "negative", (4, 7)))])
+    assert notes.read(tweet) == notes.Note(note="too short", span=(4, 7))
+    assert notes.version() != before
+    notes.write(tweet, notes.Note(span=(4, 17)))
+    assert labels.current()[tweet.text].post == Post(tweet.text, "negative", (4, 17))
 
 
 def test_the_pick_is_uncertain_and_unlike_the_last():

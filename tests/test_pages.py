@@ -202,10 +202,9 @@ def test_a_correction_is_scored_counted_and_filtered():
     number, before = app.number_input(key="row").value, app.metric[0].value
     assert not notes.of(SAMPLE.tweets)
     words = unescape(re.search(r'"answer".*?<mark>(.*?)</mark>', html(app))[1])
-    next(one for one in app.text_input if one.label == "Corrected span").set_value(
-        re.sub("<[^>]+>", "", words)
-    )
-    ran(button(app, "Save").click())
+    tweet = SAMPLE.tweets[number - 1]
+    notes.write(tweet, notes.Note(span=labelled.locate(tweet.text, re.sub("<[^>]+>", "", words))))
+    ran(app)
     assert "Jaccard 1.00" in said(app) and app.metric[0].value > before
     assert f"labels of 1 of these rows.** With the file's own, the mean is {before}" in said(app)
     ran(app.selectbox(key="kind").select("corrected"))

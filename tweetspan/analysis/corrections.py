@@ -26,7 +26,7 @@ def rows(labelled: Labelled) -> list[list[Any]]:
     """Every row of the file, usable or not.
 
     In a shifted set a correction's `selected_text` is shifted too, so that all its labels stay of
-    one kind. `corrected_words` has the words as typed.
+    one kind. `corrected_words` has the words as selected.
     """
     table, others = labelled.table, _others(labelled)
     answer: Answer = "kaggle" if labelled.shifted else "words"

@@ -1,12 +1,16 @@
-"""Users' notes on labelled tweets, and their corrections. One file each, so tabs cannot clash."""
+"""Users' notes on labelled tweets, and their corrections.
+
+A note has a file of its own, so tabs cannot clash. A correction is one of the user's `labels`.
+Earlier releases kept it in the note's file, where it holds until the text is labelled again.
+"""
 
 from pathlib import Path
 
 from filelock import FileLock
 
-from tweetspan.store import atomic, hashes, home
+from tweetspan.store import atomic, hashes, home, labels
 from tweetspan.store.stored import Record
-from tweetspan.types import Span, Tweet
+from tweetspan.types import Post, Span, Tweet
 
 
 class Note(Record):
@@ -15,30 +19,54 @@ class Note(Record):
 
 
 def read(tweet: Tweet) -> Note:
-    return Note.read(path) if (path := _path(tweet)).exists() else Note()
+    return of([tweet]).get(0, Note())
 
 
 def write(tweet: Tweet, note: Note) -> None:
     path = _path(tweet)
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.parent / "lock"):
-        if note == Note():
-            path.unlink(missing_ok=True)
+        _correct(tweet, note.span)
+        if note.note:
+            atomic.write_text(path, Note(note=note.note).to_json())
         else:
-            atomic.write_text(path, note.to_json())
+            path.unlink(missing_ok=True)
 
 
 def of(tweets: list[Tweet]) -> dict[int, Note]:
     """By the tweet's place in the list."""
     written = {path.stem: path for path in home.home().glob("notes/*.json")}
     names = _names(tweets) if written else []
-    return {place: Note.read(written[name]) for place, name in enumerate(names) if name in written}
+    found = {at: Note.read(written[name]) for at, name in enumerate(names) if name in written}
+    spans = {(e.post.text, e.post.sentiment): e.post.span for e in _corrections()}
+    for place, tweet in enumerate(tweets if spans else []):
+        if span := spans.get((tweet.text, tweet.sentiment)):
+            found[place] = Note(note=found.get(place, Note()).note, span=span)
+    return found
 
 
 def version() -> int:
-    """Changes whenever a note does. 0 if there are none."""
+    """Changes whenever a note or a correction does. 0 if there are none."""
     stamps = [(path.name, path.stat().st_mtime_ns) for path in home.home().glob("notes/*.json")]
-    return hash(frozenset(stamps)) if stamps else 0
+    changes = labels.version()
+    return hash((frozenset(stamps), changes)) if stamps or any(changes) else 0
+
+
+def _correct(tweet: Tweet, span: Span | None) -> None:
+    own = [
+        e
+        for e in _corrections()
+        if (e.post.text, e.post.sentiment) == (tweet.text, tweet.sentiment)
+    ]
+    if span is None:
+        for entry in own:
+            labels.undo(entry.id)
+    elif not own or own[-1].post.span != span:
+        labels.add([labels.Entry.new("corrected", Post(tweet.text, tweet.sentiment, span))])
+
+
+def _corrections() -> list[labels.Entry]:
+    return [entry for entry in labels.history() if entry.post.span]
 
 
 def _path(tweet: Tweet) -> Path:

@@ -8,10 +8,10 @@ import streamlit as st
 
 from tweetspan.analysis import corrections
 from tweetspan.analysis.study import EXACT, KINDS
+from tweetspan.evaluation import label_span
 from tweetspan.store import hashes, notes
-from tweetspan.tables import labelled
-from tweetspan.types import SENTIMENTS, Tweet
-from tweetspan.ui import highlight, shell, text, widgets
+from tweetspan.types import SENTIMENTS, Post, Tweet
+from tweetspan.ui import editor, highlight, shell, text, widgets
 from tweetspan.ui.focus import ROW, TYPED, Focus
 
 _SORTS = {
@@ -22,6 +22,7 @@ _SORTS = {
 }
 _MARKED = {"corrected": "corrected", "with a note": "noted"}  # and their columns
 _PAGE = 8
+_EDITOR = "correction"
 
 
 def table(frame: pd.DataFrame, focus: Focus, ordered: bool) -> None:
@@ -100,13 +101,13 @@ def panel(focus: Focus) -> None:
     edit = widgets.choose(on=TYPED, text=tweet.text, sentiment=tweet.sentiment)
     st.button("Edit the text and predict again", on_click=edit, icon=":material/edit:")
     with text.errors():
-        _notes(tweet, f"{focus.source.name}-{focus.number}")
+        _notes(tweet, focus.source.rows.shifted)
     whole = focus.source.rows
     about = "Download every row and column of the set, with your corrections, to train on."
     if whole.shifted:
         about += (
             " Its labels are shifted, so `selected_text` shifts yours to match, and "
-            "`corrected_words` has them as typed."
+            "`corrected_words` has them as selected."
         )
     st.caption(about)
     widgets.downloads(
@@ -128,29 +129,29 @@ def _opened(focus: Focus) -> None:
     focus.show()
 
 
-def _notes(tweet: Tweet, key: str) -> None:
-    saved = notes.read(tweet)
-    key += f"-{hashes.of_values(tweet.text, tweet.sentiment)}"
-
-    def save() -> None:
-        """Before the page is drawn, so that all of it shows the new label."""
-        words, note = st.session_state[f"span-{key}"].strip(), st.session_state[f"remark-{key}"]
-        span = labelled.locate(tweet.text, words) if words else None
-        with text.errors():
-            notes.write(
-                tweet, notes.Note(note=note, span=span if span or not words else saved.span)
-            )
-            st.session_state.words_saved = bool(span or not words)
-
-    with st.form(f"note-{key}"):
-        was = tweet.text[slice(*saved.span)] if saved.span else ""
+def _notes(tweet: Tweet, shifted: bool) -> None:
+    """Callbacks save before the page is drawn, so that all of it shows the new label."""
+    saved, key = notes.read(tweet), f"note-{hashes.of_values(tweet.text, tweet.sentiment)}"
+    span = saved.span or label_span(tweet, "words", shifted)
+    remark = "Your correction" if saved.span else "Select the words that were meant."
+    card = editor.Card(Post(tweet.text, tweet.sentiment, span), remark)
+    editor.correction(_EDITOR, card, _store_corrections)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
         st.text_input(
-            "Corrected span", was, placeholder="The words that were meant", key=f"span-{key}"
+            "Note", saved.note, key=key, on_change=lambda: _amend(tweet, note=st.session_state[key])
         )
-        st.text_input("Note", saved.note, key=f"remark-{key}")
-        st.form_submit_button("Save", on_click=save)
-        match st.session_state.pop("words_saved", None):
-            case True:
-                st.success("Saved.")
-            case False:
-                st.error("Those words are not in the tweet. Copy them exactly. The note is saved.")
+        if saved.span:
+            st.button("Remove the correction", on_click=lambda: _amend(tweet, span=None))
+
+
+def _store_corrections() -> None:
+    with text.errors():
+        for action in editor.actions(_EDITOR):
+            if isinstance(action, editor.Save) and (post := action.post).sentiment and post.span:
+                tweet = Tweet(post.text, post.sentiment, post.span)
+                notes.write(tweet, notes.Note(note=notes.read(tweet).note, span=post.span))
+
+
+def _amend(tweet: Tweet, **changes: object) -> None:
+    with text.errors():
+        notes.write(tweet, notes.read(tweet).model_copy(update=changes))

@@ -3,7 +3,7 @@
 The browser shows the next card at once, and sends each action again until it is acknowledged.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -57,12 +57,17 @@ def queue(key: str, cards: Sequence[Card], last: str | None, empty: str) -> None
     _draw(key, cards, {"queue": True, "last": last, "empty": empty})
 
 
-def correction(key: str, card: Card) -> None:
+def correction(key: str, card: Card, on_actions: Callable[[], None]) -> None:
     """The span of one text, whose sentiment is settled."""
-    _draw(key, [card], {"queue": False})
+    _draw(key, [card], {"queue": False}, on_actions)
 
 
-def _draw(key: str, cards: Sequence[Card], options: dict[str, Any]) -> None:
+def _draw(
+    key: str,
+    cards: Sequence[Card],
+    options: dict[str, Any],
+    on_actions: Callable[[], None] = lambda: None,
+) -> None:
     component = st.components.v2.component(
         "label_editor",
         html=_SOURCES["html"],
@@ -76,7 +81,7 @@ def _draw(key: str, cards: Sequence[Card], options: dict[str, Any]) -> None:
         "acknowledged": st.session_state.get(f"{key}-acknowledged"),
         "symbols": highlight.SYMBOLS,
     }
-    component(key=key, data=data | options, on_actions_change=lambda: None)
+    component(key=key, data=data | options, on_actions_change=on_actions)
 
 
 def _sent(card: Card) -> dict[str, Any]:
