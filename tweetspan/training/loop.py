@@ -5,16 +5,20 @@ so weights and optimiser moments are all that a checkpoint needs to resume exact
 """
 
 import math
+import os
+import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
 from accelerate.state import AcceleratorState
 from torch import nn
+from torch.utils.data import DataLoader
 
 from tweetspan.errors import TweetspanError
 from tweetspan.recipes import schema
@@ -24,6 +28,8 @@ from tweetspan.runtime.inputs import Arrays
 from tweetspan.spans.pieces import Ints
 from tweetspan.training import checkpoints, optimising
 from tweetspan.training.progress import Step
+
+_WORKERS, _STEPS_FOR_WORKERS = 3, 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,18 +66,17 @@ def fit(
     ]
     average_from = len(plan) - math.ceil(settings.average * len(plan))
     rank, ranks = accelerator.process_index, accelerator.num_processes
-    # `torch.manual_seed` goes through every kind of device, which costs a tiny model half a step.
-    reseed = torch.default_generator.manual_seed if device.type == "cpu" else torch.manual_seed
+    steps = [
+        _Planned((settings.seed * 1_000_003 + step) * ranks + rank, rows)
+        for step, whole in enumerate(plan)
+        for rows in [np.resize(whole, max(len(whole), ranks))[rank::ranks]]
+    ][state.step :]
     saved, interval = time.monotonic(), settings.checkpoint_seconds
-    for step in range(state.step, len(plan)):
-        reseed((settings.seed * 1_000_003 + step) * ranks + rank)
+    for step, arrays in enumerate(_batches(examples, steps, device), state.step):
         rate = optimising.set_rates(optimizer, (step + 0.5) / len(plan), settings)
         for weight in pretrained:
             weight.requires_grad_(step >= settings.frozen * len(plan))
-        rows = np.resize(plan[step], max(len(plan[step]), ranks))[rank::ranks]
-        batch = {
-            k: torch.from_numpy(v).to(accelerator.device) for k, v in examples.batch(rows).items()
-        }
+        batch = {name: torch.from_numpy(one).to(accelerator.device) for name, one in arrays.items()}
         losses = trained(**batch)
         accelerator.backward(sum(losses.values()))
         if not math.isfinite(nn.utils.clip_grad_norm_(state.weights.values(), 1.0)):
@@ -100,6 +105,41 @@ def fit(
     module.load_state_dict(state.average, strict=False)
     accelerator.unwrap_model(trained, keep_fp32_wrapper=False).eval()
     return state.seconds
+
+
+class _Planned(NamedTuple):
+    seed: int
+    rows: Ints
+
+
+def _batches(
+    examples: Examples, steps: Sequence[_Planned], device: torch.device
+) -> Iterator[Arrays]:
+    """Each step's batch, with torch seeded for that step.
+
+    Building a batch takes longer than a GPU's step, so on Linux forked workers build them ahead.
+    """
+
+    def build(step: Any) -> Arrays:
+        # `torch.manual_seed` goes through every kind of device, half a step for a tiny model.
+        torch.default_generator.manual_seed(step.seed)
+        return examples.batch(step.rows)
+
+    if device.type == "cpu":
+        yield from map(build, steps)
+        return
+    ahead = sys.platform == "linux" and len(steps) >= _STEPS_FOR_WORKERS
+    workers = min(_WORKERS, (os.cpu_count() or 1) - 1) if ahead else 0
+    loader = DataLoader[Any](
+        steps,  # type: ignore[arg-type]  # any sequence will do
+        batch_size=None,
+        collate_fn=build,
+        num_workers=workers,
+        multiprocessing_context="fork" if workers else None,
+    )
+    for step, arrays in zip(steps, loader, strict=True):
+        torch.manual_seed(step.seed)
+        yield arrays
 
 
 def uses_bf16(device: torch.device, settings: schema.Fit) -> bool:

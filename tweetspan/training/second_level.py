@@ -56,7 +56,8 @@ def pseudo_labelled(
 def stage(cache: OutputCache, settings: schema.Stacker | schema.Reranker) -> Stage:
     if isinstance(settings, schema.Stacker):
         return Stage.of("stacker", settings, *_inputs(cache))
-    return Stage.of("reranker", settings, Backbone.find(settings).identity(), *_inputs(cache))
+    backbone, propose = Backbone.find(settings).identity(), cache.recipe.decoder.propose
+    return Stage.of("reranker", settings, backbone, propose, *_inputs(cache))
 
 
 def train(
@@ -102,9 +103,13 @@ def _stacker_examples(cache: OutputCache) -> Examples:
 def _judged_candidates(
     cache: OutputCache, settings: schema.Reranker
 ) -> tuple[list[RerankerInput], list[float]]:
-    """The readers' top spans and their Jaccard. A classifier also gets any missed label."""
+    """The readers' spans, picked as in prediction, and their Jaccard.
+
+    A classifier also gets any missed label.
+    """
     items, jaccards, shifted = [], [], cache.split.shifted
-    for pipeline, tweets, readings in cache.out_of_fold(schema.Decoder()):
+    decoder = schema.Decoder(propose=cache.recipe.decoder.propose)
+    for pipeline, tweets, readings in cache.out_of_fold(decoder):
         proposed = pipeline.propose(readings, "words", settings.candidates)
         for tweet, own in zip(tweets, proposed, strict=True):
             right = label(tweet, "words", shifted)
