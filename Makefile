@@ -2,7 +2,7 @@ BIN := .venv/bin
 # uv finds or downloads the Python that .python-version names. Without one, a copy goes in .uv.
 UV := $(or $(shell command -v uv),.uv/bin/uv)
 
-.PHONY: run test lint setup
+.PHONY: run test lint gpu-check setup
 
 run: setup
 	$(BIN)/tweetspan app
@@ -15,6 +15,10 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# make gpu-check [PYTHON=python] [SECTIONS="speed tests full memory"] [DEVICE=cpu]
+gpu-check: $(if $(PYTHON),,setup)
+	$(or $(PYTHON),$(BIN)/python) benchmarks/gpu.py --device $(or $(DEVICE),cuda) $(SECTIONS)
 
 setup: .venv/installed
 

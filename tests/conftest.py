@@ -2,6 +2,7 @@ import os
 import socket
 import subprocess
 import sys
+from importlib.util import find_spec
 
 os.environ["HF_HUB_OFFLINE"] = "1"
 os.environ["OMP_NUM_THREADS"] = "1"
@@ -13,7 +14,7 @@ from samples import make_backbone, make_tweets, write_csv
 import tweetspan
 from tweetspan import cli
 
-pytest_plugins = ["browsing"]
+pytest_plugins = ["browsing"] if find_spec("playwright") else []  # the GPU check needs none
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=150, database=None)
 settings.load_profile("quick")
 

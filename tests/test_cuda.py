@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 import torch
-from samples import explain, make_tweets
+from samples import explain, make_tweets, write_csv
 from test_training import fit_line
 
 import tweetspan
@@ -50,7 +50,10 @@ def test_shipped_models_answer_as_on_the_cpu(name):
 
 @pytest.mark.parametrize("name", recipes.names())
 def test_every_recipe_trains_at_smoke_size(run, train_csv, name):
-    assert_same_answers(train(run, name, train_csv, f"gpu-{name}"))
+    teaching = ["--unlabelled", train_csv.with_name("texts.csv")]
+    write_csv(teaching[1], make_tweets(60, seed=2))
+    more = teaching if recipes.load(name, "smoke").teachers() else []
+    assert_same_answers(train(run, name, train_csv, f"gpu-{name}", *more))
 
 
 def test_two_workers_share_a_gpu(run, home, train_csv):
@@ -73,6 +76,7 @@ def test_a_resumed_fit_equals_an_unbroken_one(tmp_path):
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("part", ["reader-main", "stacker-rnn"])
 def test_attributions_are_as_on_the_cpu(method, part):
+    pytest.importorskip("captum")
     assert_same_attributions(tweetspan.load("fast", thorough=True), method=method, part=part)
 
 
