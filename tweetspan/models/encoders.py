@@ -58,13 +58,15 @@ def _read(kind: Any, folder: Path, dtype: torch.dtype) -> PreTrainedModel:
 
 
 def blank(config: dict[str, Any]) -> PreTrainedModel:
-    """An encoder to load stored weights into."""
+    """An encoder to load stored weights into. Initialising it would take most of the time."""
     settings = _transformers().AutoConfig.for_model(**config)
-    return _encoder_of(
-        _transformers().AutoModel.from_config(
+    from transformers.initialization import no_init_weights
+
+    with no_init_weights():
+        model = _transformers().AutoModel.from_config(
             settings, dtype=torch.float32, trust_remote_code=False
         )
-    )
+    return _encoder_of(model)
 
 
 def _encoder_of(model: PreTrainedModel) -> PreTrainedModel:

@@ -3,11 +3,18 @@
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from tweetspan.runtime import backends
+from tweetspan.runtime import backends, residency
 from tweetspan.runtime.inputs import Question, RerankerInput, StackerInput
 from tweetspan.runtime.protocols import Read, Rerank, Stack
 from tweetspan.store.stored import Entry
+
+LOADERS: dict[str, residency.Loader[Any, Any]] = {
+    "reader": backends.reader,
+    "stacker": backends.stacker,
+    "reranker": backends.reranker,
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,11 +25,15 @@ class Networks:
 
     @classmethod
     def load(cls, folders: Mapping[Entry, Path], device: str) -> "Networks":
-        return cls(
-            {e: backends.reader(f, device) for e, f in folders.items() if e.role == "reader"},
-            {e: backends.stacker(f, device) for e, f in folders.items() if e.role == "stacker"},
-            {e: backends.reranker(f, device) for e, f in folders.items() if e.role == "reranker"},
+        """Those that do not fit in memory are streamed."""
+        held = residency.fitting(folders.values(), device)
+        return cls.of(
+            {e: residency.opened(LOADERS[e.role], f, device, held) for e, f in folders.items()}
         )
+
+    @classmethod
+    def of(cls, networks: Mapping[Entry, Any]) -> "Networks":
+        return cls(*({e: one for e, one in networks.items() if e.role == r} for r in LOADERS))
 
     @property
     def entries(self) -> list[Entry]:

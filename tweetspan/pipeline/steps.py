@@ -22,6 +22,7 @@ from tweetspan.spans.outputs import (
     PassageOutputs,
     ReaderOutput,
     mean_head,
+    mean_of_members,
     pool_sentiments,
     softmax,
     weigh_passages,
@@ -142,14 +143,16 @@ class Pipeline:
             if entry.name in folded:
                 folds[entry.fold].setdefault(entry.name, [*unfolded]).append(entry.folder)
         rows = {
-            name: [
-                *output.character_probabilities(pieces, sentiment),
-                *output.edge_probabilities(pieces, sentiment, self.shifted),
-            ]
+            name: np.concatenate(
+                [
+                    output.character_probabilities(pieces, sentiment),
+                    output.edge_probabilities(pieces, sentiment, self.shifted),
+                ]
+            )
             for name, output in outputs.readers.items()
         }
         means = (
-            [np.mean([rows[name] for name in names], 0) for names in members.values()]
+            [mean_of_members({name: rows[name] for name in names}) for names in members.values()]
             for members in folds.values()
         )
         return [StackerInput(pieces.text, sentiment, np.concatenate(fold)) for fold in means]

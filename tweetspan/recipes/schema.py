@@ -1,5 +1,6 @@
 """Every setting of a training run. docs/training.md explains each."""
 
+from collections.abc import Collection
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
@@ -10,6 +11,20 @@ Count = Annotated[int, Field(ge=1)]
 Head = Literal["conditional", "characters", "inside", "token_sentiment", "opinions", "embedding"]
 TEXT_HEADS = {"opinions", "embedding"}  # these are about the text, whatever its sentiment
 READER_SOURCES = ("span", "conditional", "characters")
+PER_TOKEN = {"inside": "score_per_token", "token_sentiment": "sentiment_per_token"}  # by head
+
+
+def member_score(member: str, score: str) -> str:
+    """The name of a score that one member gives alone."""
+    return f"{member}_{score}"
+
+
+def _reader_scores(heads: Collection[str]) -> list[str]:
+    return [
+        "qa_prob",
+        "boundary_prob",
+        *(name for head, name in PER_TOKEN.items() if head in heads),
+    ]
 
 
 def _added(default: Any) -> Any:
@@ -206,11 +221,19 @@ class Recipe(Section):
         return ["span", *(name for name in READER_SOURCES if name in self.heads()), *self.stackers]
 
     def score_names(self) -> list[str]:
-        per_token = {"inside": "score_per_token", "token_sentiment": "sentiment_per_token"}
+        """Those that a candidate carries. It has a member's own only if they are weighed."""
         return [
-            *("probability", "expected_jaccard", "qa_prob", "boundary_prob"),
-            *(score for head, score in per_token.items() if head in self.heads()),
+            *("probability", "expected_jaccard", *_reader_scores(self.heads())),
+            *(name for name in self._member_scores() if name in self.decoder.scores),
             *(reranker.score_name for reranker in self.rerankers.values()),
+        ]
+
+    def _member_scores(self) -> list[str]:
+        """A member without folds has none, as it is absent from out-of-fold predictions."""
+        return [
+            member_score(name, score)
+            for name in self.folded()
+            for score in _reader_scores(self.members[name].reader.heads)
         ]
 
     @model_validator(mode="after")

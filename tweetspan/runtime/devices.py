@@ -1,5 +1,6 @@
 """Which device to run on, and in what precision."""
 
+import psutil
 import torch
 
 from tweetspan.errors import TweetspanError, unknown
@@ -23,6 +24,14 @@ def choose(name: str) -> torch.device:
     if name == "cuda":  # cuDNN's attention builds a plan for each new shape, and few come twice
         torch.backends.cuda.enable_cudnn_sdp(False)
     return torch.device(name)
+
+
+def free_memory(device: torch.device) -> int:
+    """In bytes. Apple's GPUs share the CPU's."""
+    if device.type == "cuda":
+        cached = torch.cuda.memory_reserved() - torch.cuda.memory_allocated()
+        return torch.cuda.mem_get_info()[0] + cached
+    return int(psutil.virtual_memory().available)
 
 
 def has_bf16(device: torch.device) -> bool:

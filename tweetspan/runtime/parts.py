@@ -70,8 +70,10 @@ class Backbone:
         if self.part:
             base = load(self.part, device, False)[0].get_submodule("encoder")
             base = encoders.without_adapters(base).to(dtype).requires_grad_(False)
-        else:
+        elif settings.lora_rank:
             base = encoders.pretrained(self.folder, dtype, device)
+        else:  # it trains a copy, so a cached original would only take up the device's memory
+            base = encoders.pretrained.__wrapped__(self.folder, dtype, device)
         return encoders.adapt(base, settings, device)
 
     def inherit_heads(self, module: nn.Module) -> None:
@@ -153,7 +155,8 @@ def load(
         module = Stacker(part.stacker, part.members)
     tensors, own = _tensors(arrays), module.state_dict()
     fits = all(name in own and own[name].shape == value.shape for name, value in tensors.items())
-    if not fits or changing_state(module).keys() - tensors.keys():
+    needed = own if part.encoder else changing_state(module)
+    if not fits or needed.keys() - tensors.keys():
         raise mismatch
     module.load_state_dict(tensors, strict=False)
     return module.to(device).eval().requires_grad_(False), tokenizer

@@ -48,7 +48,7 @@ def propose(
         "probability": spans.probability,
         "expected_jaccard": _expected_jaccard(" ".join(texts), spans, text),
         **by_source,
-        **sources.reader_scores(spans.passage, spans.first, spans.last),
+        **sources.reader_scores(spans, settings.scores),
     }
 
     best = _best_of_each(text, scores[settings.propose], settings.candidates)

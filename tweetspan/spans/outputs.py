@@ -1,6 +1,7 @@
 """What readers and stackers make of a passage, before any span is chosen."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -77,9 +78,29 @@ class PassageOutputs:
 
 
 def mean_head(outputs: Mapping[str, ReaderOutput], head: str) -> Floats | None:
-    """Over the readers that have this head."""
-    found = [output.heads[head] for output in outputs.values() if head in output.heads]
-    return mean(found) if found else None
+    """Over the members that have this head."""
+    found = {name: one.heads[head] for name, one in outputs.items() if head in one.heads}
+    return mean_of_members(found) if found else None
+
+
+def mean_of_members(by_reader: Mapping[str, Floats]) -> Floats:
+    """Each member counts once, however many folds and seeds it has."""
+    if len(by_reader) == 1:
+        return next(iter(by_reader.values()))
+    return mean([mean([by_reader[name] for name in own]) for own in members(by_reader).values()])
+
+
+def members(readers: Iterable[str]) -> dict[str, list[str]]:
+    """Readers' names, such as reader-main-fold0-seed1, under their member's."""
+    found: dict[str, list[str]] = {}
+    for name in readers:
+        found.setdefault(_member(name), []).append(name)
+    return found
+
+
+@cache
+def _member(reader: str) -> str:
+    return re.sub(r"^reader-|-(fold|seed)\d+", "", reader)
 
 
 def mean(arrays: list[Floats]) -> Floats:

@@ -1,12 +1,21 @@
 """Candidate spans from each source (a reader's head, or a stacker), for many passages at once."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from tweetspan.spans.outputs import PassageOutputs, mean, mean_head, span_probabilities, top_pairs
+from tweetspan.recipes.schema import PER_TOKEN, member_score
+from tweetspan.spans.outputs import (
+    PassageOutputs,
+    mean,
+    mean_head,
+    mean_of_members,
+    members,
+    span_probabilities,
+    top_pairs,
+)
 from tweetspan.spans.pieces import LINK, Floats, Ints, Pieces
 from tweetspan.spans.shift import shift, spaces, unshift
 from tweetspan.types import Answer
@@ -14,7 +23,6 @@ from tweetspan.types import Answer
 TOP = 32  # spans from each source
 _EDGES = 8  # start characters, and end characters, that a character model pairs up
 _SMOOTHING = 1e-3  # below this, the span head's probability for a pair of ends counts for little
-_PER_TOKEN = {"score_per_token": "inside", "sentiment_per_token": "token_sentiment"}
 
 
 class Spans(NamedTuple):
@@ -39,16 +47,20 @@ class Sources:
         self._shifted = shifted  # whether character models learnt shifted labels
         self._weights = np.array([one.weight for one in passages])
         self._before = np.cumsum([0, *map(len, self.pieces)])  # with the passages end to end
-        logits = (
-            _stacked([one.readers[reader].logits(one.sentiment) for one in passages], -np.inf)
-            for reader in passages[0].readers
-        )
-        self._tables = mean([span_probabilities(each / temperature) for each in logits])
+        self._members = members(passages[0].readers)
+
+        def tables(reader: str) -> Floats:  # (passage, first piece, last piece)
+            logits = [one.readers[reader].logits(one.sentiment) for one in passages]
+            return span_probabilities(_stacked(logits, -np.inf) / temperature)
+
+        self._by_member = {name: mean([*map(tables, own)]) for name, own in self._members.items()}
+        self._tables = mean([*self._by_member.values()])
 
     def spans(self, source: str, answer: Answer) -> Spans:
         labels = None
         if source in ("span", "conditional"):
-            tables = self._tables if source == "span" else _stacked(self._head(source), 0)
+            readers = self.passages[0].readers
+            tables = self._tables if source == "span" else _stacked(self._head(source, readers), 0)
             passage, first, last, probability = top_pairs(tables, TOP)
         else:
             each = (self._by_character(source, at) for at in range(len(self.pieces)))
@@ -70,27 +82,39 @@ class Sources:
                 starts[own], ends[own] = shift(pieces.text, starts[own], ends[own])
         return Spans(passage, first, last, starts, ends, probability * self._weights[passage])
 
-    def reader_scores(self, passage: Ints, first: Ints, last: Ints) -> dict[str, Floats]:
-        tables, weight, before = self._tables, self._weights[passage], self._before[passage]
+    def reader_scores(self, spans: Spans, wanted: Collection[str]) -> dict[str, Floats]:
+        """Those of all the members together, and any of one member's own that are wanted."""
+        scores = self._scores(spans, self._tables, self.passages[0].readers)
+        for member, readers in self._members.items():
+            names = {member_score(member, name): name for name in scores}
+            if asked := [name for name in wanted if name in names]:
+                own = self._scores(spans, self._by_member[member], readers)
+                scores |= {name: own[names[name]] for name in asked}
+        return scores
+
+    def _scores(self, spans: Spans, tables: Floats, readers: Collection[str]) -> dict[str, Floats]:
+        passage, first, last = spans[:3]
+        weight, before = self._weights[passage], self._before[passage]
         edges = tables.sum(2)[passage, first] + tables.sum(1)[passage, last]
         scores = {
             "qa_prob": weight * tables[passage, first, last],
             "boundary_prob": weight * edges / 2,
         }
-        for name, head in _PER_TOKEN.items():
-            if outputs := self._head(head):
+        for head, name in PER_TOKEN.items():
+            if outputs := self._head(head, readers):
                 totals = np.concatenate([[0], *outputs], dtype=float).cumsum()
                 scores[name] = (totals[before + last + 1] - totals[before + first]) / (
                     last + 1 - first
                 )
         return scores
 
-    def _head(self, name: str) -> list[Floats]:
-        """By passage; empty if no reader has this head."""
-        if mean_head(self.passages[0].readers, name) is None:
-            return []
+    def _head(self, name: str, readers: Collection[str]) -> list[Floats]:
+        """By passage; empty if none of these readers has the head."""
+        able = [reader for reader in readers if name in self.passages[0].readers[reader].heads]
         return [
-            found for one in self.passages if (found := mean_head(one.readers, name)) is not None
+            mean_of_members({reader: one.readers[reader].heads[name] for reader in able})
+            for one in self.passages
+            if able
         ]
 
     def _by_character(self, source: str, at: int) -> Spans:

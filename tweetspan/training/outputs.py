@@ -1,8 +1,8 @@
 """The out-of-fold cache: pipelines over finished stages, for what learns from their outputs."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache, cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +10,11 @@ import numpy as np
 from filelock import FileLock
 
 from tweetspan.pipeline import load
-from tweetspan.pipeline.networks import Cached, Networks
+from tweetspan.pipeline.networks import LOADERS, Cached, Networks
 from tweetspan.pipeline.steps import Pipeline
 from tweetspan.pipeline.trace import Reading
 from tweetspan.recipes import schema
-from tweetspan.runtime import backends
+from tweetspan.runtime.residency import Streamed
 from tweetspan.spans.outputs import ReaderOutput
 from tweetspan.store import hashes, stored, weights
 from tweetspan.store.atomic import replacing
@@ -24,12 +24,14 @@ from tweetspan.training.stages import Stage
 from tweetspan.types import Answer, Prediction, Tweet
 
 _FILE = "outputs.safetensors"
-_LOADERS = {"reader": backends.reader, "stacker": backends.stacker, "reranker": backends.reranker}
 
 
 @dataclass
 class OutputCache:
-    """Readers' and rerankers' outputs are kept with their stage, so no run computes one twice."""
+    """Readers' and rerankers' outputs are kept with their stage, so no run computes one twice.
+
+    Networks are streamed, which leaves the device's memory to whatever is being trained.
+    """
 
     recipe: schema.Recipe
     split: Split
@@ -54,14 +56,12 @@ class OutputCache:
         return [e for e in self.stages if e.role != "reader" or every_fold or e.fold == fold]
 
     def pipeline(self, way: stored.Tuned | schema.Decoder, fold: int | None = None) -> Pipeline:
-
         tuned = way if isinstance(way, stored.Tuned) else stored.Tuned(decoder=way)
         used = [entry for entry in self.entries(fold) if tuned.uses(entry, self.recipe)]
-        networks = Networks(*({e: self._network(e) for e in used if e.role == r} for r in _LOADERS))
-        split = self.split
-        return Pipeline(
-            self.recipe, tuned, networks, split.shifted, split.whole_neutral, self._detector
-        )
+        networks, split = Networks.of({entry: self._network(entry) for entry in used}), self.split
+        detects = any(entry.name in self.recipe.detecting() for entry in networks.readers)
+        detector = None if detects else self._fast
+        return Pipeline(self.recipe, tuned, networks, split.shifted, split.whole_neutral, detector)
 
     def predict(
         self, way: stored.Tuned | schema.Decoder, tweets: Sequence[Tweet]
@@ -89,18 +89,16 @@ class OutputCache:
                 self._saved[stage] = len(network.known)
 
     @cached_property
-    def _detector(self) -> Pipeline | None:
-        return None if self.recipe.detecting() else load("fast", self.device).pipeline
+    def _fast(self) -> Pipeline:
+        return load("fast", self.device).pipeline
 
     def _network(self, entry: stored.Entry) -> Cached[Any, Any]:
         """It is loaded only if it is asked something new."""
         stage = self.stages[entry]
         if stage not in self._networks:
-            loaded: Callable[[], Any] = cache(
-                partial(_LOADERS[entry.role], stage.part, self.device)
-            )
+            network = Streamed(LOADERS[entry.role], stage.part, self.device)
             known = _read(stage.folder / _FILE)
-            self._networks[stage] = Cached(lambda items: loaded()(items), _key, known)
+            self._networks[stage] = Cached(network, _key, known)
             self._saved[stage] = len(known)
         return self._networks[stage]
 

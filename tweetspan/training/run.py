@@ -12,7 +12,7 @@ import numpy as np
 from accelerate import PartialState
 
 from tweetspan.recipes import schema
-from tweetspan.runtime import devices
+from tweetspan.runtime import devices, residency
 from tweetspan.store import (
     atomic,
     backbones,
@@ -151,6 +151,7 @@ def _train_parts(
         claim([stage.folder])
         if not reused(entry.folder, stage):
             second_level.train(stage, cache, settings, device, partial(report, entry.folder))
+            residency.collect(stage.part)
         cache.stages[entry] = stage
     claim([], last=True)
 

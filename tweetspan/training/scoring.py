@@ -45,9 +45,9 @@ def score(
 
     def answers(tweets: Sequence[Tweet], stage: str, fold: int | None = None) -> Predictions:
         asked = [(tweet.text, tweet.sentiment) for tweet in tweets]
-        found = record(
-            cache.pipeline(ways[stage], fold), ways, stage, asked, cache.seen(fold), "", fold
-        )
+        pipeline = cache.pipeline(ways[stage], fold)
+        pipeline.read(asked)  # into the cache, so that a reader is not loaded for every chunk
+        found = record(pipeline, ways, stage, asked, cache.seen(fold), "", fold)
         cache.save()
         return found
 

@@ -57,7 +57,10 @@ def stage(cache: OutputCache, settings: schema.Stacker | schema.Reranker) -> Sta
     if isinstance(settings, schema.Stacker):
         return Stage.of("stacker", settings, *_inputs(cache))
     backbone, propose = Backbone.find(settings).identity(), cache.recipe.decoder.propose
-    return Stage.of("reranker", settings, backbone, propose, *_inputs(cache))
+    # Only with unequal seeds does weighting by member change the candidates that it learns from.
+    seeds = [cache.recipe.members[name].seeds for name in cache.recipe.folded()]
+    uneven = seeds if len(set(seeds)) > 1 else []
+    return Stage.of("reranker", settings, backbone, propose, *_inputs(cache), *uneven)
 
 
 def train(

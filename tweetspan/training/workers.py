@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 
-from tweetspan.runtime import devices
+from tweetspan.runtime import devices, residency
 from tweetspan.training.progress import Step
 from tweetspan.training.readers import ReaderJob
 
@@ -72,3 +72,4 @@ def _work(name: str, job: ReaderJob, device: str) -> None:
 
 def _run(name: str, job: ReaderJob, device: torch.device, report: NamedReport) -> None:
     job.run(device, partial(report, name), partial(report, f"{name}-soft-targets"))
+    residency.collect(job.stage().part)

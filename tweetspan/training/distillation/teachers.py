@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tweetspan.runtime import backends
+from tweetspan.runtime import backends, residency
 from tweetspan.runtime.inputs import Arrays, Question
 from tweetspan.runtime.protocols import Read
 from tweetspan.spans.opinions import TAGS
@@ -64,7 +64,8 @@ class TeacherReaders:
             row: Question(one, None) for row, one in enumerate(passages) if row not in skipped
         }
         result = _blank(len(labelled) + len(extra) + len(unlabelled))
-        load = cache(lambda part: backends.reader(part, device))
+        held = residency.fitting(self.readers, device)
+        load = cache(lambda part: residency.opened(backends.reader, part, device, held))
         self._fill(result, list(result), hidden, load, report)
 
         texts = hashes.of_texts(question.pieces.text for question in labelled)
