@@ -1,8 +1,9 @@
 """Check training and prediction on a GPU, with no network and no data.
 
-python benchmarks/gpu.py [--device cpu] [SECTION...]
+python benchmarks/gpu.py [--device cpu [--real]] [SECTION...]
 
 With `--device cpu` the networks are tiny, which checks these scripts and measures nothing.
+`--real` keeps their shapes, to measure `memory` on a CPU.
 """
 
 import argparse
@@ -46,7 +47,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", help=f"Default: all of {', '.join(SECTIONS)}")
     parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda")
+    parser.add_argument("--real", action="store_true", help="Real shapes, even on a CPU")
     options = parser.parse_args()
+    if options.real:
+        os.environ["GPU_CHECK_REAL"] = "1"
     sections, device = options.sections or SECTIONS, options.device
     if unknown := set(sections) - set(SECTIONS):
         parser.error(f"There is no section {unknown.pop()!r}. Choose from {', '.join(SECTIONS)}.")
@@ -55,7 +59,8 @@ def main() -> None:
 
     if device == "cuda" and not torch.cuda.is_available():
         sys.exit("PyTorch finds no CUDA GPU. To try the check itself: make gpu-check DEVICE=cpu")
-    name = torch.cuda.get_device_name() if device == "cuda" else "Tiny networks on the CPU"
+    cpu = "The CPU" if options.real else "Tiny networks on the CPU"
+    name = torch.cuda.get_device_name() if device == "cuda" else cpu
     print(f"{name}, torch {torch.__version__}\n", flush=True)
     passed = [passes("speed", device)] if "speed" in sections else []
     untimed = [section for section in sections if section != "speed"]

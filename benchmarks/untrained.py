@@ -1,5 +1,6 @@
 """Untrained networks in the shapes of the recipes' backbones, and made-up rows to run them on."""
 
+import os
 from itertools import count, islice
 from pathlib import Path
 from typing import Any
@@ -63,14 +64,16 @@ def save(name: str, folder: Path, device: str, tiny: bool = False, most_layers: 
 
 
 def fill_hub_cache(recipe: schema.Recipe, device: str, most_layers: int = 24) -> None:
-    """Stand in for a recipe's backbones under their own names. On a CPU they are tiny."""
+    """Stand in for a recipe's backbones under their own names. On a CPU they are tiny, unless
+    gpu.py was given --real."""
+    tiny = device == "cpu" and not os.environ.get("GPU_CHECK_REAL")
     cache = Path(constants.HF_HUB_CACHE)
     assert cache.parent == home.home().parent, "Run this through gpu.py, for a scratch hub cache."
     for name, revision in {(one.backbone, one.revision) for one in recipe.encoders()}:
         repository = cache / repo_folder_name(repo_id=name, repo_type="model")
         commit = "0" * 40 if revision == "main" else revision
         if not (folder := repository / "snapshots" / commit).exists():
-            save(name, folder, device, device == "cpu", most_layers)
+            save(name, folder, device, tiny, most_layers)
             (repository / "refs").mkdir(exist_ok=True)
         if revision == "main" or not (repository / "refs/main").exists():
             (repository / "refs/main").write_text(commit)

@@ -19,6 +19,7 @@ from tweetspan.runtime.inputs import Question
 from tweetspan.spans.outputs import softmax
 from tweetspan.spans.pieces import split
 from tweetspan.store import hashes, stored
+from tweetspan.training import examples
 from tweetspan.training.config import RunConfig
 from tweetspan.training.distillation import auxiliary
 from tweetspan.training.distillation.teachers import TeacherReaders, pooled
@@ -76,35 +77,62 @@ def test_a_member_that_is_like_a_recipe_is_that_recipes_reader(distilled, backbo
 
 
 def test_a_teacher_gives_no_span_for_a_row_that_it_trained_on(backbones, monkeypatch):
-    folder = train("first", backbones["roberta"], TWEETS) / "model"
-    order = RunConfig(stored.manifest(folder).recipe, TWEETS)
+    """Nor for a passage of one, which hashes to another fold than its text."""
+    tweets = TWEETS + [replace(t, text=t.text + " the bus." * 40) for t in FRESH[:30]]
+    folder = train("first", backbones["roberta"], tweets, "fit.epochs=1") / "model"
+    order = RunConfig(stored.manifest(folder).recipe, tweets)
+    passage = {t.text: examples.of_tweet(t, True).pieces for t in tweets}
+    assert sum(pieces.text != text for text, pieces in passage.items()) == 30
     readers = tuple(sorted(folder.glob("reader-*")))
     trained = {
         reader: {t.text for t in order.split.training_rows(fold)}
         for fold, reader in enumerate(readers)
     }
+    whole = {pieces.text: text for text, pieces in passage.items()}
     load, asked = backends.reader, []
 
     def watched(part, device):
         def read(questions):
-            asked.extend((part, question.pieces.text) for question in questions)
+            asked.extend((part, whole[question.pieces.text]) for question in questions)
             return load(part, device)(questions)
 
         return read
 
     monkeypatch.setattr(backends, "reader", watched)
-    questions = [Question(split(t.text), t.sentiment) for t in order.split.rows[::-1]]
+    texts = [t.text for t in order.split.rows]
+    questions = [Question(passage[t.text], t.sentiment) for t in order.split.rows]
     seed, seen = order.recipe.data.split_seed, hashes.of_texts(trained[readers[0]])
 
     def ask(some):
-        return TeacherReaders(some, seed, seen, 0).soft_targets(questions, [], [], "cpu", id)
+        return TeacherReaders(some, seed, seen, 0).soft_targets(questions, texts, [], [], "cpu", id)
 
     folded = ask(readers)
     assert len(asked) >= len(questions) and not [1 for part, text in asked if text in trained[part]]
     single = ask(readers[:1])
-    silent = [question.pieces.text in trained[readers[0]] for question in questions]
+    silent = [text in trained[readers[0]] for text in texts]
     assert (~single["chance"].any((1, 2))).tolist() == silent
     np.testing.assert_allclose(pooled([folded, single])["chance"].sum(-1), 1, atol=0.01)
+
+
+@pytest.mark.parametrize(
+    ("unlabelled", "cause"),
+    [([], "There is no --unlabelled"), ([(TWEETS[0].text, None)], "has no new texts")],
+)
+def test_a_student_without_unlabelled_texts_says_what_it_loses(backbones, unlabelled, cause):
+    progress = Silent()
+    settings = "fast-from-ensemble", backbones["bert"], TWEETS, "fit.epochs=1"
+    train(*settings, unlabelled=unlabelled, progress=progress)
+    assert any(cause in note for note in progress.notes)
+    assert "reader-main-soft-targets" in progress.stages or unlabelled  # or they were stored
+
+
+def test_only_a_run_that_loses_its_distillation_is_told_so():
+    def note(name, size, unlabelled=()):
+        return RunConfig(recipes.load(name, size), TWEETS, (), unlabelled).distillation_note()
+
+    assert "no teacher at size full" in note("ensemble-distilled", "full", UNLABELLED)
+    assert not note("fast-distilled", "cpu", UNLABELLED)
+    assert not note("fast", "cpu") and not note("adapt", "cpu")
 
 
 def test_a_student_learns_what_only_its_teacher_knows(backbones):

@@ -1,6 +1,7 @@
 """First downloads, against a local stand-in for the Hugging Face hub."""
 
 import hashlib
+import io
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -8,12 +9,17 @@ from types import SimpleNamespace
 from urllib.parse import urlsplit
 
 import pytest
+import torch
 from huggingface_hub import constants, file_download, hf_api
 from huggingface_hub.utils import _http
+from safetensors.torch import load
+from samples import make_tweets, train
 
-from tweetspan import TweetspanError
+import tweetspan
+from tweetspan import TweetspanError, recipes
 from tweetspan.lm import translation
 from tweetspan.store import backbones, home, stored
+from tweetspan.training.config import RunConfig
 
 ENSEMBLE = home.model("ensemble")
 WEIGHTS = "model.safetensors"
@@ -135,6 +141,48 @@ def test_a_failed_download_gets_a_line_and_can_be_tried_again(hub, encoder, run,
     [backbone] = missing()
     vars(hub).update(status=200, cut=None)
     assert contents(backbones.fetch(*backbone)) == hub.files
+
+
+def pickled(tensors):
+    torch.save(tensors, file := io.BytesIO())
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("lacked", [WEIGHTS, "tokenizer.json", "config.json"])
+def test_a_last_member_that_lacks_a_file_stops_the_run_before_it_starts(hub, encoder, lacked):
+    del hub.files[lacked]
+    recipe = recipes.load("second", "smoke", ["rerankers.regressor.backbone=some/encoder"])
+    with pytest.raises(TweetspanError, match=rf"'some/encoder' has no {lacked[:5]}"):
+        RunConfig(recipe, make_tweets(100)).check()
+
+
+def test_layers_are_checked_before_the_weights_are_downloaded(hub, encoder):
+    recipe = recipes.load("fast", "smoke", ["reader.backbone=some/encoder", "reader.layers=[9]"])
+    with pytest.raises(TweetspanError, match="between -3 and 2"):
+        RunConfig(recipe, make_tweets(100)).check()
+    assert not backbones.on_disk("some/encoder", "main")
+
+
+def test_safetensors_are_preferred_to_a_pickle(hub, encoder):
+    hub.files["pytorch_model.bin"] = b"never read"
+    assert "pytorch_model.bin" not in contents(backbones.fetch("some/encoder", "main"))
+
+
+@pytest.mark.parametrize("rank", [0, 4])
+def test_a_backbone_without_safetensors_trains_and_answers(hub, encoder, home, rank):
+    hub.files["pytorch_model.bin"] = pickled(load(hub.files.pop(WEIGHTS)))
+    backbones.check("some/encoder", "main")
+    folder = train("fast", "some/encoder", make_tweets(200), f"reader.lora_rank={rank}")
+    asked = hub.requests
+    [found] = tweetspan.load(folder).predict(["the bus was awful"], ["negative"])
+    assert found.selected_text == "awful" and hub.requests == asked
+
+
+def test_a_pickle_that_holds_more_than_tensors_is_refused(hub, encoder, home):
+    tensors = load(hub.files.pop(WEIGHTS))
+    hub.files["pytorch_model.bin"] = pickled(tensors | {"options": SimpleNamespace()})
+    with pytest.raises(TweetspanError, match="more than tensors"):
+        train("fast", "some/encoder", make_tweets(100))
 
 
 @pytest.mark.parametrize("fault", [{"status": 403}, {"cut": WEIGHTS}])

@@ -12,9 +12,9 @@ from tweetspan import TweetspanError, recipes
 from tweetspan.models.reader import Reader
 from tweetspan.runtime import devices, residency
 from tweetspan.spans.outputs import mean_head
-from tweetspan.store import home, predictions, stored
+from tweetspan.store import hashes, home, predictions, stored
 from tweetspan.store.predictions import Predictions
-from tweetspan.training import run, tuning
+from tweetspan.training import readers, run, tuning
 from tweetspan.training.config import RunConfig
 
 TWEETS = make_tweets(160, shifted=True)
@@ -113,6 +113,31 @@ def test_a_member_counts_once_however_many_readers_it_has(model):
         expected = {"many_qa_prob": many, "one_qa_prob": one, "qa_prob": (many + one) / 2}
         expected["one_score_per_token"] = inside["one"][p.first : p.last + 1].mean()
         assert {name: p.scores[name] for name in expected} == pytest.approx(expected, 1e-4)
+
+
+def test_an_unfolded_members_pseudo_labels_stay_out_of_the_folds(backbones, tmp_path, monkeypatch):
+    """It alone detects the sentiment, so the folds also have to do without it for that."""
+    (path := tmp_path / "unfolded.toml").write_text(
+        f"""
+        data = {{ folds = 2, pseudo_confidence = 0 }}
+        fit.epochs = 1
+        reader.backbone = "{backbones["bert"].as_posix()}"
+        members.folds.seeds = 1
+        members.whole = {{ folded = false, reader.sentiment_weight = 1.0 }}
+        """
+    )
+    jobs, run_job = [], readers.ReaderJob.run
+    monkeypatch.setattr(
+        readers.ReaderJob, "run", lambda job, *a: (jobs.append(job), run_job(job, *a))
+    )
+    unlabelled = [(t.text, None) for t in make_tweets(40, seed=5)]
+    config = RunConfig(recipes.load(str(path), "smoke"), TWEETS, (), unlabelled, device="cpu")
+    run.train(config, Silent())
+    first, again = [job.stage() for job in jobs[:3]], jobs[3:]
+    assert [list(job.labellers) for job in again] == [first[:1], first[1:2], first]
+    for job, left_out in zip(again, config.split.folds, strict=False):
+        assert len(job.tweets) > len(config.split.rows) - len(left_out)
+        assert not np.isin(hashes.of_texts(t.text for t in left_out), job.stage().seen()).any()
 
 
 def test_each_members_scores_get_weights_of_their_own_and_are_stored(model):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 from functools import cache, lru_cache
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -47,11 +48,21 @@ def whole(folder: Path, dtype: torch.dtype, classifier: bool) -> tuple[PreTraine
 
 
 def _read(kind: Any, folder: Path, dtype: torch.dtype) -> PreTrainedModel:
+    """Without safetensors, `weights_only` reads a checkpoint's tensors and refuses any code."""
+    safetensors = any(folder.glob("*.safetensors"))
     try:
         return kind.from_pretrained(
-            folder, dtype=dtype, use_safetensors=True, trust_remote_code=False
+            folder,
+            dtype=dtype,
+            use_safetensors=safetensors,
+            weights_only=True,
+            trust_remote_code=False,
         )
-    except (OSError, ValueError) as error:
+    except UnpicklingError:
+        raise TweetspanError(
+            f"The weights in {folder} are damaged or hold more than tensors. Use safetensors."
+        ) from None
+    except (OSError, ValueError, RuntimeError) as error:
         raise TweetspanError(
             f"The backbone in {folder} does not load: {first_line(error)}"
         ) from None

@@ -53,7 +53,7 @@ class Backbone:
         return (
             self.folder.name
             if self.on_hub
-            else hashes.of_files((self.part or self.folder).glob("*.safetensors"))
+            else hashes.of_files(backbones.weight_files(self.part or self.folder))
         )
 
     def seen(self) -> Hashes:

@@ -1,11 +1,13 @@
 """Find a pretrained encoder's folder, downloading it from the Hugging Face hub if need be."""
 
+import fnmatch
 import json
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +17,10 @@ from tweetspan.store.hashes import Hashes
 
 _BACKBONE = "backbone"
 _CONFIG = "config.json"
-_FILES = ["*.json", "*.txt", "*.model", "model*.safetensors"]
+_FILES = ["*.json", "*.txt", "*.model"]
+# In order of preference. The second is a pickle, of which only tensors are ever read.
+_WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")
+_TOKENIZERS = ("tokenizer.json", "vocab.txt", "vocab.json", "*.model")
 _IGNORED = ["*/*"]  # ONNX and OpenVINO exports
 
 
@@ -27,20 +32,39 @@ def on_disk(name: str, revision: str) -> Path | None:
         return Path(name).resolve()
     from huggingface_hub import snapshot_download
 
-    try:
-        folder = Path(
-            snapshot_download(
-                name,
-                revision=revision,
-                allow_patterns=_FILES,
-                ignore_patterns=_IGNORED,
-                local_files_only=True,
+    for weights in _WEIGHTS:
+        with suppress(OSError, ValueError):
+            folder = Path(
+                snapshot_download(
+                    name,
+                    revision=revision,
+                    allow_patterns=[*_FILES, weights],
+                    ignore_patterns=_IGNORED,
+                    local_files_only=True,
+                )
             )
-        )
-    except (OSError, ValueError):
-        return None
-    complete = (folder / _CONFIG).exists() and any(folder.glob("model*.safetensors"))
-    return folder if complete else None
+            if (folder / _CONFIG).exists() and any(folder.glob(weights)):
+                return folder
+    return None
+
+
+def configuration(name: str, revision: str) -> dict[str, Any]:
+    """An encoder's, once it has been checked or fetched. Until then it is empty."""
+    if folder := on_disk(name, revision):
+        if (folder / home.MANIFEST).exists():
+            return stored.Part.read(stored.first_reader(folder) / stored.PART).encoder or {}
+        return dict(json.loads((folder / _CONFIG).read_bytes()))
+    from huggingface_hub import try_to_load_from_cache
+
+    with suppress(ValueError):
+        if isinstance(path := try_to_load_from_cache(name, _CONFIG, revision=revision), str):
+            return dict(json.loads(Path(path).read_bytes()))
+    return {}
+
+
+def weight_files(folder: Path) -> list[Path]:
+    """Those that are loaded."""
+    return list(folder.glob("*.safetensors")) or list(folder.glob(_WEIGHTS[1]))
 
 
 def missing(manifest: stored.Manifest, folder: Path) -> list[tuple[str, str]]:
@@ -60,13 +84,33 @@ def seen(name: str) -> Hashes:
 
 
 def check(name: str, revision: str, role: str = _BACKBONE) -> Path:
-    """That a backbone is here or can be downloaded. The folder has at least its configuration."""
+    """That all of a backbone's files are here or on the hub. The folder has its configuration."""
     if folder := on_disk(name, revision):
+        if not (folder / home.MANIFEST).exists():
+            _usable_weights(name, [path.name for path in folder.iterdir() if path.exists()], role)
         return folder
     from huggingface_hub import hf_hub_download
 
+    _usable_weights(name, _listing(name, revision, role), role)
     with _downloading(name, role):
         return Path(hf_hub_download(name, _CONFIG, revision=revision, force_download=True)).parent
+
+
+def _listing(name: str, revision: str, role: str) -> list[str]:
+    from huggingface_hub import list_repo_files
+
+    with _downloading(name, role):
+        return [file for file in list_repo_files(name, revision=revision) if "/" not in file]
+
+
+def _usable_weights(name: str, files: Sequence[str], role: str) -> str:
+    """The pattern of the weights to load, if these files make a whole model."""
+    for patterns in (_CONFIG,), _TOKENIZERS, _WEIGHTS:
+        if not (found := [pattern for pattern in patterns if fnmatch.filter(files, pattern)]):
+            raise TweetspanError(
+                f"The {role} {name!r} has no {' or '.join(patterns)}. Choose one that has."
+            )
+    return found[0]
 
 
 def sides(folder: Path) -> tuple[int, int]:
@@ -86,12 +130,12 @@ def fetch(name: str, revision: str, role: str = _BACKBONE) -> Path:
         return folder
     from huggingface_hub import snapshot_download
 
-    check(name, revision, role)
+    patterns = [*_FILES, _usable_weights(name, _listing(name, revision, role), role)]
     print(f"Downloading {name} from the Hugging Face hub. This happens once.", file=sys.stderr)
     with _downloading(name, role):
         return Path(
             snapshot_download(
-                name, revision=revision, allow_patterns=_FILES, ignore_patterns=_IGNORED
+                name, revision=revision, allow_patterns=patterns, ignore_patterns=_IGNORED
             )
         )
 
@@ -99,7 +143,7 @@ def fetch(name: str, revision: str, role: str = _BACKBONE) -> Path:
 @cache
 def verified(folder: Path) -> Path:
     """The hub's cache keeps each large file under the name of its SHA-256."""
-    for link in folder.glob("*.safetensors"):
+    for link in weight_files(folder):
         blob = link.resolve()
         if (
             blob.parent.name == "blobs"

@@ -18,7 +18,7 @@ from tweetspan.store import atomic, backbones, claims, hashes, home, runs, store
 from tweetspan.store.hashes import Hashes
 from tweetspan.tables import Table, labelled, posts
 from tweetspan.tables.columns import Choices
-from tweetspan.training import adapting, costs, data
+from tweetspan.training import adapting, costs, data, disk
 from tweetspan.types import DEVICES, Post, Sentiment, Tweet
 
 
@@ -179,8 +179,32 @@ class RunConfig:
         )
         return [one for pair in both for one in pair if one]
 
+    def distillation_note(self) -> str:
+        """What a recipe that distils goes without in this run, if anything."""
+        name, teachers = self.recipe.name, self.recipe.teachers()
+        if not teachers and "distilled" in name:
+            return f"{name} has no teacher at size {self.recipe.size}, so nothing is distilled."
+        if not teachers or self.to_distil:
+            return ""
+        cause = "--unlabelled has no new texts" if self.unlabelled else "There is no --unlabelled"
+        return (
+            f"{cause}, so {name} loses most of its distillation: teachers answer only the labelled "
+            "rows, one without folds gives no span for a row that it trained on, and an auxiliary "
+            "teacher is not asked. Give --unlabelled a file of more texts."
+        )
+
     def operations(self) -> dict[str, float]:
         return costs.operations(self.recipe, self.split, len(self.to_distil), self.teacher_recipes)
+
+    def disk(self) -> disk.Need:
+        """With no stage reused."""
+        pseudo = 0 if self.recipe.teachers() else len(self.fresh)
+        rows = disk.Rows(len(self.valid), pseudo, len(self.to_distil))
+        others = [(one.model, one.revision) for one in self.auxiliaries()]
+        return disk.Need(
+            disk.for_run(self.recipe, self.split, rows, self.teacher_recipes, self.workers or 1),
+            disk.for_downloads({*((e.backbone, e.revision) for e in self.encoders()), *others}),
+        )
 
     @property
     def leads(self) -> bool:
@@ -204,21 +228,42 @@ class RunConfig:
                 backbones.sides(folder)
         for name, member in self.recipe.members.items():
             depth = costs.size(member.reader).layers
-            if backbones.on_disk(member.reader.backbone, member.reader.revision) and any(
-                not -depth - 1 <= layer <= depth for layer in member.reader.layers
-            ):
+            if any(not -depth - 1 <= layer <= depth for layer in member.reader.layers):
                 raise TweetspanError(
                     f"reader.layers of {name} must lie between -{depth + 1} and {depth}."
                 )
-        need, free = (
-            costs.memory(self.recipe, *(r for r, _ in self.teacher_recipes.values())),
-            psutil.virtual_memory().available,
-        )
+        self._check_memory()
+        self._check_disk()
+
+    def _check_memory(self) -> None:
+        need = costs.memory(self.recipe, *(recipe for recipe, _ in self.teacher_recipes.values()))
+        free = psutil.virtual_memory().available
         if self.device in ("auto", "cpu") and need > free:
             raise TweetspanError(
                 f"This run needs about {need / 1e9:.1f} GB of memory and {free / 1e9:.1f} GB is "
                 "free. Choose a smaller size or fit.batch_size, or name a GPU as the device."
             )
+
+    def _check_disk(self) -> None:
+        need = self.disk()
+        if disk.shortfall(need) and not (self.folder / "model").exists():
+            need = replace(need, run=max(need.run - disk.used(self._reusable()), 0))
+            if message := disk.shortfall(need):
+                raise TweetspanError(message)
+
+    def _reusable(self) -> set[Path]:
+        """The stages that this run has begun, and the readers that others may have trained for it.
+        Naming those takes torch, so it is left for a disk that seems too small."""
+        from tweetspan.training import readers
+
+        record = self.folder / claims.FILE
+        begun = claims.Claims.read(record).stages if record.exists() else []
+        return {home.stages() / name for name in begun} | {
+            job.stage().folder
+            for recipe, split in ((self.recipe, self.split), *self.teacher_recipes.values())
+            for job in readers.jobs(recipe, split).values()
+            if backbones.on_disk(job.member.reader.backbone, job.member.reader.revision)
+        }
 
     def freeze(self) -> None:
         """Claim the run's folder, and keep the recipe there as it is now."""

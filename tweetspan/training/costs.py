@@ -1,6 +1,5 @@
 """Rough time and memory for a run, from its encoders' sizes, before anything is loaded."""
 
-import json
 from dataclasses import dataclass
 
 from tweetspan.recipes import schema
@@ -10,6 +9,8 @@ from tweetspan.training.data import Split
 
 # Operations a second that training reaches on one core, with and without bf16 in hardware.
 _CORE_SPEEDS = 220e9, 70e9
+# Those assumed for a modest GPU and for a recent one, in bf16. Batches of 32 tweets fill neither.
+_GPU_SPEEDS = 5e12, 25e12
 _START = 10  # seconds to import and load
 _STEP = 4e9  # a small network's fixed cost for each step, in operations
 _TOKENS_A_CHARACTER = 0.32
@@ -25,27 +26,33 @@ class Size:
     layers: int
     width: int
     words: int
+    shared: bool  # whether its layers have one set of weights, as ALBERT's do
 
     @property
     def weights(self) -> int:
         return 12 * self.layers * self.width**2
 
+    @property
+    def parameters(self) -> int:
+        """All that are stored, with the embeddings of words and positions."""
+        return self.weights // (self.layers if self.shared else 1) + (self.words + 512) * self.width
+
 
 def size(settings: schema.Encoder) -> Size:
     """From the configuration if it is on disk, and otherwise from what the name suggests."""
-    config = {}
-    if folder := backbones.on_disk(settings.backbone, settings.revision):
-        if (folder / home.MANIFEST).exists():
-            config = stored.Part.read(stored.first_reader(folder) / stored.PART).encoder or {}
-        else:
-            config = json.loads((folder / "config.json").read_bytes())
+    config = backbones.configuration(settings.backbone, settings.revision)
     name = settings.backbone.lower()
     layers, width = (24, 1024) if "large" in name else (6, 384) if "mini" in name else (12, 768)
-    layers = config.get("num_hidden_layers", layers)
+
+    def first(*keys: str) -> int | None:  # DistilBERT and BART have names of their own
+        return next((config[key] for key in keys if key in config), None)
+
+    layers = first("num_hidden_layers", "n_layers", "encoder_layers") or layers
     return Size(
         min(settings.depth or layers, layers),
-        config.get("hidden_size", width),
+        first("hidden_size", "dim", "d_model") or width,
         config.get("vocab_size", 50_000),
+        config.get("model_type") == "albert",
     )
 
 
@@ -152,6 +159,15 @@ def seconds(costs: dict[str, float], cores: int) -> tuple[float, float]:
     """On a CPU: with bf16, and without."""
     total = _TUNING * sum(costs.values()) / cores
     return _START + total / _CORE_SPEEDS[0], 2 * _START + total / _CORE_SPEEDS[1]
+
+
+def gpu_time(costs: dict[str, float]) -> str:
+    total, (slow, fast) = _TUNING * sum(costs.values()), _GPU_SPEEDS
+    return (
+        f"On one GPU, an estimated {total / fast / 3600:,.1f} to {total / slow / 3600:,.1f} hours: "
+        f"{total / 1e15:,.1f} PFLOP at an assumed {fast / 1e12:g} to {slow / 1e12:g} TFLOP/s, "
+        "which is not a measurement."
+    )
 
 
 def memory(*recipes: schema.Recipe) -> int:

@@ -52,7 +52,7 @@ class ReaderJob:
             self.shifted,
             self.whole_neutral,
         ]
-        inputs += self.distillation.inputs() if self.distillation else []
+        inputs += self.distillation.inputs(self._texts) if self.distillation else []
         inputs += [data.digest_posts(self.extra)] if self.extra else []
         return Stage.of("reader", self.member, *inputs)
 
@@ -86,6 +86,10 @@ class ReaderJob:
             scales = partial(calibration.input_scales, reader, read, passages, backbone.part)
             stage.train(reader, batches, fitting, part, backbone, seen, device, watch, scales)
 
+    @property
+    def _texts(self) -> list[str]:
+        return [tweet.text for tweet in self.tweets]
+
     def _examples(self, device: str, report: Report) -> list[Example]:
         """With one source, its prior is taken off afterwards, in calibration."""
         prior = examples.prior([tweet.sentiment for tweet in self.tweets] if self.extra else [])
@@ -93,7 +97,7 @@ class ReaderJob:
         extra = examples.of_posts(self.extra, self.shifted, self.member.fit.repeats)
         if not self.distillation:
             return labelled + extra
-        rows = self.distillation.examples(labelled, extra, device, report)
+        rows = self.distillation.examples(labelled, self._texts, extra, device, report)
         if self.member.reader.span_heads:
             return with_drawn_spans(rows, self.shifted, self.member.fit.seed)
         return rows

@@ -25,7 +25,16 @@ from tweetspan.store import (
     weights,
 )
 from tweetspan.store.predictions import Predictions
-from tweetspan.training import card, comparison, readers, scoring, second_level, workers
+from tweetspan.training import (
+    card,
+    comparison,
+    costs,
+    disk,
+    readers,
+    scoring,
+    second_level,
+    workers,
+)
 from tweetspan.training.config import RunConfig
 from tweetspan.training.outputs import OutputCache
 from tweetspan.training.progress import Progress, Step
@@ -90,7 +99,13 @@ def _introduce(config: RunConfig, progress: Progress) -> None:
         progress.note(
             f"The backbone has trained on {familiar:,} of these rows, so no score counts them."
         )
-    progress.plan(config.operations())
+    if note := config.distillation_note():
+        progress.note(note)
+    operations = config.operations()
+    progress.note(str(config.disk()))
+    if config.recipe.size in ("gpu", "full") or devices.choose(config.device).type == "cuda":
+        progress.note(costs.gpu_time(operations))
+    progress.plan(operations)
     for encoder in config.encoders():  # all downloads first, while someone may be watching
         backbones.fetch(encoder.backbone, encoder.revision)
     for one in config.auxiliaries():
@@ -172,7 +187,9 @@ def publish(
 ) -> None:
     with atomic.replacing(folder) as scratch:
         for entry in manifest.parts:
-            shutil.copytree(cache.stages[entry].part, scratch / entry.folder)
+            shutil.copytree(
+                cache.stages[entry].part, scratch / entry.folder, copy_function=disk.link_or_copy
+            )
         manifest = manifest.model_copy(
             update={"hash": hashes.of_files(scratch.glob(f"*/{stored.WEIGHTS}"))}
         )

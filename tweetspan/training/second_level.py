@@ -33,6 +33,7 @@ def pseudo_labelled(
     """The same jobs, each with the texts that its own fold's readers label confidently.
 
     Another fold's readers trained on this fold's test rows, and would leak them through the labels.
+    A reader of all the rows has no fold, and learns from the readers that ship.
     """
     result: dict[stored.Entry, ReaderJob] = {}
     for fold in {entry.fold for entry in jobs}:
@@ -47,8 +48,9 @@ def pseudo_labelled(
         cache.save()
         labellers = tuple(cache.stages[entry] for entry in pipeline.networks.entries)
         result |= {
-            e: replace(jobs[e], tweets=jobs[e].tweets + extra, labellers=labellers)
-            for e in pipeline.networks.entries
+            entry: replace(job, tweets=job.tweets + extra, labellers=labellers)
+            for entry, job in jobs.items()
+            if entry.fold == fold
         }
     return {entry: result[entry] for entry in jobs}
 

@@ -1,6 +1,6 @@
 """From a student's teachers to its examples, with soft targets."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from tweetspan.recipes import schema
 from tweetspan.runtime.inputs import Question
-from tweetspan.spans.pieces import split
+from tweetspan.spans.pieces import PASSAGE, split
 from tweetspan.store import hashes
 from tweetspan.store.hashes import Hashes
 from tweetspan.training.distillation import auxiliary
@@ -24,10 +24,14 @@ class Distillation:
     teachers: tuple[TeacherReaders, ...]
     unlabelled: Sequence[str]
 
-    def inputs(self) -> list[object]:
-        """All that decides the soft targets, beside the settings and the labelled rows."""
+    def inputs(self, texts: Iterable[str]) -> list[object]:
+        """All that decides the soft targets, beside the settings and the labelled rows.
+
+        Labelled texts of several passages count too: stored stages may have had in-fold targets.
+        """
+        long = [text for text in texts if len(text) > PASSAGE and split(text).passages()[1:]]
         readers = ((one.identity, one.rows) for one in self.teachers)
-        return [*readers, *self.unlabelled, *map(auxiliary.identity, self._pretrained())]
+        return [*readers, *self.unlabelled, *map(auxiliary.identity, self._pretrained()), *long]
 
     def folders(self) -> list[Path]:
         """Where the teachers' answers are stored."""
@@ -40,7 +44,12 @@ class Distillation:
         return [hashes.of_texts(self.unlabelled), *(one.seen for one in self.teachers)]
 
     def examples(
-        self, labelled: Sequence[Example], extra: Sequence[Example], device: str, report: Report
+        self,
+        labelled: Sequence[Example],
+        texts: Sequence[str],  # the labelled rows' whole texts
+        extra: Sequence[Example],
+        device: str,
+        report: Report,
     ) -> list[Example]:
         """The teachers are asked here, unless their answers are stored."""
         settings, known = self.settings, [Question(row.pieces, row.sentiment) for row in labelled]
@@ -51,7 +60,9 @@ class Distillation:
             *map(Example, more),
         ]
         others = [row.pieces for row in extra]
-        found = pooled([t.soft_targets(known, others, more, device, report) for t in self.teachers])
+        found = pooled(
+            [t.soft_targets(known, texts, others, more, device, report) for t in self.teachers]
+        )
         if more and settings.auxiliary:
             odds = auxiliary.log_odds(settings.auxiliary, [p.text for p in more], device, report)
             guessed = found["sentiment"][-len(more) :]

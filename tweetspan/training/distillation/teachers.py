@@ -49,6 +49,7 @@ class TeacherReaders:
     def soft_targets(
         self,
         labelled: Sequence[Question],
+        texts: Sequence[str],  # each labelled passage's whole text, which decided its fold
         extra: Sequence[Pieces],
         unlabelled: Sequence[Pieces],
         device: str,
@@ -59,6 +60,7 @@ class TeacherReaders:
         A reader without folds gives no span for a labelled row that it may know by heart.
         """
         passages = [*(question.pieces for question in labelled), *extra, *unlabelled[: self.rows]]
+        wholes = [*texts, *(passage.text for passage in passages[len(texts) :])]
         skipped = range(len(labelled), len(labelled) + len(extra)) if self.spans_only else range(0)
         hidden = {
             row: Question(one, None) for row, one in enumerate(passages) if row not in skipped
@@ -66,10 +68,9 @@ class TeacherReaders:
         result = _blank(len(labelled) + len(extra) + len(unlabelled))
         held = residency.fitting(self.readers, device)
         load = cache(lambda part: residency.opened(backends.reader, part, device, held))
-        self._fill(result, list(result), hidden, load, report)
+        self._fill(result, list(result), hidden, wholes, load, report)
 
-        texts = hashes.of_texts(question.pieces.text for question in labelled)
-        known = np.isin(texts, self.seen) & (len(self.readers) == 1)
+        known = np.isin(hashes.of_texts(texts), self.seen) & (len(self.readers) == 1)
         result["chance"][: len(labelled)][known] = 0
         # Left to guess, a reader answers as if told, except where it guesses wrong.
         misjudged = {
@@ -78,7 +79,7 @@ class TeacherReaders:
             if not known[row]
             and question.sentiment != SENTIMENTS[result["sentiment"][row].argmax()]
         }
-        self._fill(result, ["first", "last", "chance"], misjudged, load, lambda step: None)
+        self._fill(result, ["first", "last", "chance"], misjudged, wholes, load, lambda step: None)
         if self.spans_only:
             result["sentiment"][:] = result["tags"][:] = result["pointing"][:] = 0
         return result
@@ -88,19 +89,25 @@ class TeacherReaders:
         result: Arrays,
         names: Sequence[str],
         questions: dict[int, Question],
+        wholes: Sequence[str],
         load: Callable[[Path], Read],
         report: Report,
     ) -> None:
         rows, asked = list(questions), list(questions.values())
-        keys = [question.key() for question in asked]
+        texts = [wholes[row] for row in rows]
+        keys = [
+            question.key() if text == question.pieces.text else (*question.key(), text)
+            for question, text in zip(asked, texts, strict=True)
+        ]
         for chunk, found in answers(
-            self.folder(), keys, lambda c: self._ask(asked[c], load), report
+            self.folder(), keys, lambda c: self._ask(asked[c], texts[c], load), report
         ):
             for name in found.keys() & names:
                 result[name][rows[chunk]] = found[name]
 
-    def _ask(self, questions: Sequence[Question], load: Callable[[Path], Read]) -> Arrays:
-        texts = (question.pieces.text for question in questions)
+    def _ask(
+        self, questions: Sequence[Question], texts: Sequence[str], load: Callable[[Path], Read]
+    ) -> Arrays:
         folds = hashes.of_texts(texts, self.split_seed) % len(self.readers)
         result = _blank(len(questions))
         for fold, reader in enumerate(self.readers):
