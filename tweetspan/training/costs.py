@@ -163,10 +163,11 @@ def seconds(costs: dict[str, float], cores: int) -> tuple[float, float]:
 
 def gpu_time(costs: dict[str, float]) -> str:
     total, (slow, fast) = _TUNING * sum(costs.values()), _GPU_SPEEDS
+    least, most = total / fast / 3600, total / slow / 3600
+    hours = f"{least:,.1f} to {most:,.1f} hours" if most >= 1 else "under an hour"
     return (
-        f"On one GPU, an estimated {total / fast / 3600:,.1f} to {total / slow / 3600:,.1f} hours: "
-        f"{total / 1e15:,.1f} PFLOP at an assumed {fast / 1e12:g} to {slow / 1e12:g} TFLOP/s, "
-        "which is not a measurement."
+        f"Time on one GPU: {hours}. This is an estimate from {total:.1e} operations at an assumed "
+        f"{slow / 1e12:g} to {fast / 1e12:g} TFLOP/s, not a measurement."
     )
 
 
