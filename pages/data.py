@@ -23,7 +23,7 @@ def own_set(content: bytes, name: str, key: str) -> None:
         text.notes(note for note in rows.notes() if note not in table.grid.notes)
     else:
         text.notes(
-            [*rows.notes, "With no spans, it can test the sentiment, but not train a model."]
+            [*rows.notes, "With no spans, it can test the sentiment, and train with adapt."]
         )
     if st.button(f"Keep these {len(rows.rows):,} labelled rows", type="primary"):
         datasets.keep(content, name, table.choices)

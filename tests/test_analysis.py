@@ -10,7 +10,16 @@ from samples import make_tweets, write_csv
 
 import tweetspan
 from tweetspan import TweetspanError, tables
-from tweetspan.analysis import corrections, faults, heatmaps, ranking, run_data, slices, study
+from tweetspan.analysis import (
+    corrections,
+    faults,
+    heatmaps,
+    ranking,
+    run_data,
+    slices,
+    study,
+    submission,
+)
 from tweetspan.analysis.study import Study
 from tweetspan.evaluation import evaluate
 from tweetspan.jobs.tasks import Evaluate
@@ -106,12 +115,12 @@ def test_planted_faults_and_a_planted_slice_are_found(shipped):
     assert [topics[number - 1] for number in top] == ["trains"] * 10
 
 
-def test_an_outside_submission_is_scored_by_id_under_either_answer(shipped):
+def test_an_outside_submission_is_scored_by_id_under_either_answer():
     spans = dict(zip(SAMPLE.table.column("id"), SAMPLE.table.column("span"), strict=True))
     spans |= {"s001": "not in the tweet", "unknown": "x"}
     del spans["s002"]
     for answer in "words", "kaggle":
-        theirs = Study.of(SAMPLE, shipped, answer).against(spans)
+        theirs = submission.study(SAMPLE, spans, "mine.csv", answer).frame
         assert 2 not in theirs.index and theirs.index[theirs.jaccard < 1].tolist() == [1]
 
 
@@ -181,10 +190,25 @@ def test_a_submission_in_another_case_is_still_perfect_under_either_answer(shipp
     for rows in SAMPLE, replace(SAMPLE, shifted=False):
         for answer in "words", "kaggle":
             found = Study.of(rows, shipped, answer)
-            theirs = found.against(dict(zip(ids, map(str.upper, spans), strict=True)))
+            shouted = dict(zip(ids, map(str.upper, spans), strict=True))
+            theirs = submission.study(rows, shouted, "mine.csv", answer).frame
             assert theirs.jaccard.min() == 1 and theirs.span.tolist() == found.frame.label.tolist()
-    whole = found.against({ids[1]: SAMPLE.tweets[1].text.upper(), ids[2]: "never written"})
-    assert whole.span[2][1] > 0 and whole.words[3] == "never written"
+    two = {ids[1]: SAMPLE.tweets[1].text.upper(), ids[2]: "never written"}
+    whole = submission.study(SAMPLE, two, "mine.csv", "words").frame
+    assert whole.span[2][1] > 0 and whole.unlocated[3] == "never written"
+
+
+def test_a_submission_has_kinds_slices_and_faults_and_follows_corrections():
+    lines = ["textID,text,selected_text,sentiment"]
+    lines += [f"{n},the day was very bad,very bad,negative" for n in "abcde"]
+    rows = labelled.of(tables.parse("\n".join(lines).encode(), "a.csv"))
+    mine = {"a": "very bad", "b": "bad", "c": "the day", "d": "bad very day", "e": " "}
+    found = submission.study(rows, mine, "mine.csv", "words")
+    assert found.frame.kind.tolist() == ["exact", "too short", "disjoint", *[study.ABSENT] * 2]
+    assert found.frame.jaccard.tolist() == [1, 1 / 2, 0, 2 / 3, 0]
+    assert faults.suspects(found).index.tolist() == [3]
+    assert "confidence" not in slices.features(found)
+    assert found.corrected({3: notes.Note(span=(17, 20))}).frame.jaccard[4] == 1 / 3
 
 
 def test_the_export_has_every_row_and_column_and_the_words_as_typed(home):

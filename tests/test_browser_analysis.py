@@ -7,7 +7,7 @@ import pytest
 from browsing import choose, click_bar, settle
 from playwright.sync_api import expect
 
-from tweetspan.tables import datasets, labelled
+from tweetspan.tables import datasets, labelled, submissions
 
 PAGES = {
     "errors": "Where the points go",
@@ -139,7 +139,30 @@ def test_a_labelled_upload_is_evaluated_as_a_job_and_compared_with_a_submission(
     page.get_by_role("radio", name="Compare").click()
     choose(page, "Compare with", "a Kaggle submission")
     page.locator("input[type=file]").set_input_files(train_csv)
-    expect(page.get_by_text("a Kaggle submission 1.0000")).to_be_visible()
+    expect(page.get_by_text("train.csv 1.0000")).to_be_visible()
+
+
+def test_a_file_of_predictions_is_analysed_as_a_model_is(page, tmp_path):
+    rows = labelled.read(datasets.SAMPLE)
+    ids, spans = rows.table.column("id"), ["<b>never</b> written", *rows.table.column("span")[1:]]
+    submissions.write(wrong := tmp_path / "wrong.csv", ["no such id"], ["sad"])
+    submissions.write(mine := tmp_path / "mine.csv", ids[:200], spans[:200])
+    page.goto("/errors")
+    choose(page, "Predictions of", "Upload a file")
+    page.locator("input[type=file]").set_input_files(wrong)
+    expect(page.get_by_text("wrong.csv has none of the ids")).to_be_visible()
+    page.locator("input[type=file]").set_input_files(mine)
+    expect(page.get_by_text("All: 200 rows")).to_be_visible()
+    settle(page)
+    page.reload()
+    expect(page.get_by_test_id("stMetricValue").first).to_have_text("0.995")
+    expect(page.get_by_text("The answer: <b>never</b> written")).to_have_count(2)
+    views = {"Slices": "worst slices", "Label faults": "0 suspected", "Compare": "mine.csv fixes"}
+    for view, words in views.items():
+        page.get_by_role("radio", name=view).click()
+        expect(page.get_by_text(words)).to_be_visible()
+    page.get_by_role("button", name="Remove this file").click()
+    expect(page.get_by_text("All: 300 rows")).to_be_visible()
 
 
 def test_two_tabs_at_once_get_what_each_gets_alone(page):

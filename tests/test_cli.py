@@ -7,7 +7,10 @@ import pytest
 from samples import make_tweets, train, write_csv
 
 from tweetspan import recipes
+from tweetspan.jobs.job import Job, State
 from tweetspan.spans.metrics import jaccard
+from tweetspan.store import runs
+from tweetspan.training.config import RunConfig
 
 
 def test_predict_prints_one_object(run):
@@ -156,5 +159,23 @@ def test_evaluate_scores_predictions_by_id(run, tmp_path):
     (mine := tmp_path / "mine.csv").write_text("textID,selected_text\nb,NICE\na,sad\n")
     result = run("evaluate", file, "--predictions", mine, "--json")
     assert json.loads(result.stdout)["jaccard"] == 0.75 and "Left out 1 row" in result.stderr
+    assert json.loads(result.stdout)["kinds"] == {"too short": {"rows": 1, "points": 0.25}}
+    assert "too short  1 rows  0.2500" in run("evaluate", file, "--predictions", mine).stdout
     mine.write_text("textID,selected_text\nz,sad\n")
     assert "none of the ids" in run("evaluate", file, "--predictions", mine).stderr
+
+
+def test_runs_compare_shows_what_differs_and_the_curves(run, home, train_csv):
+    for name, epochs in ("short", 1), ("long", 3):
+        recipe = recipes.load("fast", "smoke", [f"fit.epochs={epochs}"])
+        (config := RunConfig.read(recipe, train_csv, name=name)).freeze()
+        Job(config.folder).write(State(status="cancelled"))
+    for done in range(1, 5):
+        step = {"done": done, "total": 10, "losses": {"span": done, "sentiment": 1}}
+        runs.log_step(config.folder, "reader", step)
+    found = json.loads(run("runs", "compare", "short", "long", "--json").stdout)
+    assert {tuple(pair) for pair in found["differences"].values()} == {("1", "3")}
+    assert found["curves"]["long"]["loss"] == {"20%": 2.5, "40%": 4.5}
+    assert "2.500  4.500" in run("runs", "compare", "short", "long").stdout
+    assert "are the same" in run("runs", "compare", "short", "short").stdout
+    assert "Unknown run" in run("runs", "compare", "short", "other").stderr

@@ -153,7 +153,6 @@ def test_a_set_of_sentiments_alone_is_scored_without_the_rows_that_the_model_saw
     for page in "candidates", "reranker":
         assert "sentiments and no spans" in said(opened(page, set=name))
     assert charts(opened("heatmaps", set="mine.csv"))
-    assert "mine.csv" not in app.selectbox(key="source").options
 
 
 def test_a_typed_tweet_has_homes_answer_on_every_page():

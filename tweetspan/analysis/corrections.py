@@ -3,11 +3,11 @@
 from dataclasses import replace
 from typing import Any
 
+from tweetspan.analysis.submission import as_written
 from tweetspan.evaluation import label
 from tweetspan.store import notes
 from tweetspan.tables.columns import SURE_TEXT, plain
 from tweetspan.tables.labelled import Labelled
-from tweetspan.types import Answer
 
 _OURS = [
     *("textID", "text", "selected_text", "sentiment"),
@@ -29,7 +29,7 @@ def rows(labelled: Labelled) -> list[list[Any]]:
     one kind. `corrected_words` has the words as selected.
     """
     table, others = labelled.table, _others(labelled)
-    answer: Answer = "kaggle" if labelled.shifted else "words"
+    answer = as_written(labelled)
     ids = table.find("id") or [str(row + 1) for row in range(len(table))]
     texts, spans, sentiments = table.column("text"), table.column("span"), table.column("sentiment")
     for row, usable in zip(labelled.rows, labelled.tweets, strict=True):

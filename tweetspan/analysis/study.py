@@ -1,6 +1,5 @@
 """A labelled set beside one model's stored predictions, under one answer."""
 
-import re
 import string
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -17,12 +16,12 @@ from tweetspan.spans.shift import meant
 from tweetspan.store import hashes
 from tweetspan.store.notes import Note
 from tweetspan.store.predictions import NO_FOLD, Predictions
-from tweetspan.tables.labelled import Labelled, locate
+from tweetspan.tables.labelled import Labelled
 from tweetspan.types import ANSWERS, SENTIMENTS, Answer, Span, Tweet
 
 Derived = TypeVar("Derived")
 
-EXACT = "exact"
+EXACT, ABSENT = "exact", "not in the tweet"
 KINDS = {
     "too long": "The answer holds the label, and more.",
     "too short": "The answer is a part of the label.",
@@ -31,6 +30,7 @@ KINDS = {
     "overlapping": "They share some words, and each has others.",
     "punctuation only": "The same words, with other punctuation.",
     "label shift": "The same words are meant, but one span slid into a neighbour.",
+    ABSENT: "A file's answer is blank, or is no stretch of its tweet.",
 }
 _PUNCTUATION = str.maketrans(string.punctuation + "’“”…", " " * (len(string.punctuation) + 4))
 
@@ -45,6 +45,7 @@ class Study:
     frame: pd.DataFrame  # by tweet number, from 1
     ranked: Floats  # (row, rank) Jaccard of each span, NaN where there is none
     staged: Floats  # (row, stage) Jaccard, NaN where the stage had trained on the row
+    unlocated: Mapping[int, str]  # by place in the set: a file's answers that are not in the text
     _derived: dict[Any, Any] = field(default_factory=dict)
 
     @classmethod
@@ -56,10 +57,17 @@ class Study:
         return cls.at(labelled, places, predictions.take(found[places]), answer)
 
     @classmethod
-    def at(cls, labelled: Labelled, places: Ints, stored: Predictions, answer: Answer) -> Self:
+    def at(
+        cls,
+        labelled: Labelled,
+        places: Ints,
+        stored: Predictions,
+        answer: Answer,
+        unlocated: Mapping[int, str] | None = None,
+    ) -> Self:
         """Of the tweets at these places, in order. `stored` has a row for each."""
         labels = [label_span(labelled.tweets[at], answer, labelled.shifted) for at in places]
-        return cls._scored(labelled, places, stored, answer, labels)
+        return cls._scored(labelled, places, stored, answer, labels, unlocated or {})
 
     @classmethod
     def _scored(
@@ -69,17 +77,23 @@ class Study:
         stored: Predictions,
         answer: Answer,
         labels: list[Span],
+        unlocated: Mapping[int, str],
     ) -> Self:
         tweets, side = [labelled.tweets[at] for at in places], ANSWERS.index(answer)
         spans = [tuple(span) for span in stored.spans[:, side, 0].tolist()]
         ranked, staged = (
             _jaccards(tweets, labels, s[:, side]) for s in (stored.spans, stored.stages)
         )
+        words = [unlocated.get(at) for at in places.tolist()]
+        for row, written in enumerate(words):
+            if written is not None:
+                ranked[row, 0] = jaccard(written, tweets[row].text[slice(*labels[row])])
         columns: dict[str, Any] = {
             "text": [tweet.text for tweet in tweets],
             "folded": [tweet.text.casefold() for tweet in tweets],
             "label": labels,
             "span": spans,
+            "unlocated": words,
         }
         # As objects, since an Arrow column cannot hold half an emoji.
         frame = pd.DataFrame(columns, index=places + 1, dtype=object).assign(
@@ -97,7 +111,7 @@ class Study:
             corrected=False,
             noted=False,
         )
-        return cls(labelled, answer, stored, frame, ranked, staged)
+        return cls(labelled, answer, stored, frame, ranked, staged, unlocated)
 
     def corrected(self, notes: Mapping[int, Note]) -> "Study":
         """With the user's corrections as labels. `notes` are by the tweet's place in the set."""
@@ -108,9 +122,8 @@ class Study:
         if changed.any():
             tweets = (replace(self.labelled.tweets[at], span=meant_spans[at]) for at in places)
             labels = [label_span(tweet, self.answer, shifted=False) for tweet in tweets]
-            new = self._scored(
-                self.labelled, places, self.stored.take(changed), self.answer, labels
-            )
+            stored = self.stored.take(changed)
+            new = self._scored(self.labelled, places, stored, self.answer, labels, self.unlocated)
             frame = pd.concat([frame[~changed], new.frame]).sort_index()
             ranked[changed], staged[changed] = new.ranked, new.staged
         frame = frame.assign(
@@ -118,10 +131,15 @@ class Study:
             corrected=changed,
             noted=np.isin(frame.index - 1, [at for at, note in notes.items() if note.note]),
         )
-        return Study(self.labelled, self.answer, self.stored, frame, ranked, staged)
+        return Study(self.labelled, self.answer, self.stored, frame, ranked, staged, self.unlocated)
 
     def __len__(self) -> int:
         return len(self.frame)
+
+    @property
+    def of_a_model(self) -> bool:
+        """A file of predictions has no stages, runners-up or confidences."""
+        return bool(self.stored.stage_names)
 
     def derive(self, function: Callable[..., Derived], *arguments: Hashable) -> Derived:
         """`function(self, *arguments)`, computed once."""
@@ -132,7 +150,7 @@ class Study:
     def where(self, rows: Any) -> "Study":
         kept = np.asarray(rows, bool)
         parts = self.stored.take(kept), self.frame[kept], self.ranked[kept], self.staged[kept]
-        return Study(self.labelled, self.answer, *parts)
+        return Study(self.labelled, self.answer, *parts, self.unlocated)
 
     @cached_property
     def unseen(self) -> "Study":
@@ -173,44 +191,11 @@ class Study:
             confidence=("confidence", "mean"), jaccard=("jaccard", "mean"), error=("jaccard", "sem")
         )
 
-    def against(self, spans: dict[str, str]) -> pd.DataFrame:
-        """A submission's `span`, `words` and `jaccard`, for the rows whose id it has.
-
-        Its spans are taken to be of the labels' own kind, and are rewritten for the answer as
-        the labels are. Words that the text lacks have the span (0, 0), and are scored as they are.
-        """
-        ids, found = self.labelled.table.column("id"), {}
-        for number, label in zip(self.frame.index, self.frame.label, strict=True):
-            if (words := spans.get(ids[self.labelled.rows[number - 1]])) is None:
-                continue
-            tweet = self.labelled.tweets[number - 1]
-            if span := _submitted(tweet, words):
-                span = label_span(replace(tweet, span=span), self.answer, self.labelled.shifted)
-                words = tweet.text[slice(*span)]
-            found[number] = span or (0, 0), words, jaccard(words, tweet.text[slice(*label)])
-        table = pd.DataFrame(
-            list(found.values()), list(found), ["span", "words", "jaccard"], object
-        )
-        return table.astype({"jaccard": float})
-
-
-def _submitted(tweet: Tweet, words: str) -> Span | None:
-    """Where the words stand, in any case and spacing, as the metric ignores both."""
-    if not words.strip():
-        return None
-    if jaccard(words, tweet.text[slice(*tweet.span)]) == 1:
-        return tweet.span
-    if span := locate(tweet.text, words.strip()):
-        return span
-    pattern = r"\s+".join(map(re.escape, words.split()))
-    for bounded in rf"(?<!\w){pattern}(?!\w)", pattern:
-        if match := re.search(bounded, tweet.text, re.IGNORECASE):
-            return match.span()
-    return None
-
 
 def kind(tweet: Tweet, span: Span, answer: Answer) -> str:
     """How an answer differs from the tweet's label."""
+    if span == (0, 0):
+        return ABSENT
     label, given = tweet.text[slice(*tweet.span)], tweet.text[slice(*span)]
     if jaccard(label, given) == 1:
         return EXACT

@@ -17,9 +17,10 @@ from tweetspan.cli.output import (
     counting,
     inert,
     note,
+    print_table,
 )
 from tweetspan.cli.reading import Column, Encoding, Files, Header, Labels, Quotes, Sheet
-from tweetspan.errors import TweetspanError, advising
+from tweetspan.errors import advising
 from tweetspan.types import SENTIMENTS
 
 if TYPE_CHECKING:
@@ -91,28 +92,26 @@ def evaluate(
 
 def _own_predictions(table: "Table", file: Path, as_json: bool) -> None:
     """As Kaggle scores them: against the labels as they stand."""
-    from tweetspan import evaluation, tables
-    from tweetspan.spans.metrics import jaccard
+    from tweetspan import tables
+    from tweetspan.analysis import submission
     from tweetspan.tables import labelled, submissions
 
-    rows, spans = labelled.of(table), submissions.parse(tables.content(file), file.name)
+    rows, predicted = labelled.of(table), submissions.parse(tables.content(file), file.name)
     reading.show(table, ("text", "span", "sentiment", "id"), rows.notes())
-    every = table.column("id")
-    ids = [every[row] for row in rows.rows]
-    answered = {row_id: t for row_id, t in zip(ids, rows.tweets, strict=True) if row_id in spans}
-    if not answered:
-        raise TweetspanError(f"{file.name} has none of the ids in {table.name}.")
-    if len(answered) < len(ids):
-        note(f"Left out {len(ids) - len(answered):,} row(s) that {file.name} does not answer.")
-    scores = [jaccard(spans[row_id], t.text[slice(*t.span)]) for row_id, t in answered.items()]
-    found = evaluation.breakdown(list(answered.values()), scores)
+    study = submission.study(rows, predicted, file.name, submission.as_written(rows))
+    if missing := len(rows.tweets) - len(study):
+        note(f"Left out {missing:,} row(s) that {file.name} does not answer.")
+    groups = {name: score for name, (score, _) in study.scores.items()}
+    mean, kinds = groups["all"].mean, study.losses.to_dict("index")
     if as_json:
-        groups = {name: asdict(estimate) for name, estimate in found.items()}
-        print(json.dumps({"jaccard": found["all"].mean, "rows": len(scores), "groups": groups}))
+        figures = {"jaccard": mean, "rows": len(study), "kinds": kinds}
+        print(json.dumps(figures | {"groups": {name: asdict(e) for name, e in groups.items()}}))
         return
-    print(f"{inert(file.name)}: Jaccard {found['all'].mean:.4f} on {len(scores):,} rows\n")
-    for name, estimate in found.items():
-        print(f"{name:<9}{estimate.rows:>7,}  {estimate}")
+    print(f"{inert(file.name)}: Jaccard {mean:.4f} on {len(study):,} rows\n")
+    print_table([name, f"{score.rows:,} rows", str(score)] for name, score in groups.items())
+    if kinds:
+        print("\nJaccard lost to each kind of error:")
+        print_table([str(n), f"{k['rows']:,} rows", f"{k['points']:.4f}"] for n, k in kinds.items())
 
 
 def _sentiment_report(scores: "SentimentScores | None") -> list[str]:

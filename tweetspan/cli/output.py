@@ -3,7 +3,7 @@
 import codecs
 import sys
 import unicodedata
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Annotated
 
@@ -49,6 +49,13 @@ def read_text(argument: str) -> str:
 def inert(text: str) -> str:
     """Users' text on one line, with no control character that a terminal would obey."""
     return "".join(repr(c)[1:-1] if unicodedata.category(c) in ("Cc", "Cs") else c for c in text)
+
+
+def print_table(rows: Iterable[Iterable[str]]) -> None:
+    table = [[inert(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    for line in table:
+        print("  ".join(map(str.ljust, line, widths)).rstrip())
 
 
 def note(message: str) -> None:

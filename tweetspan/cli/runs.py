@@ -1,16 +1,26 @@
 """`tweetspan runs` and `tweetspan download`."""
 
 import json
+import math
 from pathlib import Path
-from typing import Annotated
+from statistics import fmean
+from typing import Annotated, Any
 
 import typer
 
-from tweetspan.cli.output import Bars, JsonOption, inert, note
+from tweetspan.cli.output import Bars, JsonOption, inert, note, print_table
 from tweetspan.errors import unknown
 
-commands = typer.Typer(help="List, inspect, cancel, resume or delete runs.", rich_markup_mode=None)
+commands = typer.Typer(
+    help="List, show, compare, cancel, resume or delete runs.", rich_markup_mode=None
+)
 NameArgument = Annotated[str, typer.Argument(help="A name from `tweetspan runs list`.")]
+_FIFTHS = "20%", "40%", "60%", "80%", "100%"
+_CURVES = {  # each one's title and format
+    "loss": ("Loss", ".3f"),
+    "jaccard": ("Jaccard", ".3f"),
+    "learning_rate": ("Learning rate", ".1e"),
+}
 
 
 @commands.callback(invoke_without_command=True)
@@ -40,10 +50,7 @@ def list_runs(
         note("No runs yet. Try: tweetspan train fast --size smoke")
     else:
         rows = [describe.row(one, state) for one, state in jobs.items()]
-        table = [list(rows[0]), *([inert(cell) for cell in row.values()] for row in rows)]
-        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-        for line in table:
-            print("  ".join(map(str.ljust, line, widths)).rstrip())
+        print_table([rows[0].keys(), *(row.values() for row in rows)])
 
 
 @commands.command()
@@ -73,6 +80,47 @@ def show(name: NameArgument, as_json: JsonOption = False) -> None:
     print(f"Its recipe, curves and log are in {one.folder}. The log ends:")
     for line in one.log_tail().splitlines()[-8:]:
         print(f"  {inert(line)}")
+
+
+@commands.command()
+def compare(first: NameArgument, second: NameArgument, as_json: JsonOption = False) -> None:
+    """Two runs' curves, and the scores, data and settings in which they differ."""
+    from tweetspan.jobs import comparing, job
+
+    both = job.named(first), job.named(second)
+    differences = comparing.differences(*both)
+    curves = {one.name: _by_fifths(comparing.first_stage(one)) for one in both}
+    if as_json:
+        print(json.dumps({"runs": [first, second], "differences": differences, "curves": curves}))
+        return
+    if differences:
+        print_table([["", first, second], *([key, *pair] for key, pair in differences.items())])
+    else:
+        print(comparing.SAME)
+    if not any(curves.values()):
+        return
+    print("\nThe first stage that each run trained, as means over each fifth of its steps:")
+    rows = [["", "", *_FIFTHS]]
+    for key, (title, form) in _CURVES.items():
+        for name, curve in curves.items():
+            values = curve.get(key, {})
+            rows.append(
+                [title, name, *(format(values[f], form) if f in values else "" for f in _FIFTHS)]
+            )
+    print_table(rows)
+
+
+def _by_fifths(steps: list[dict[str, Any]]) -> dict[str, dict[str, float]]:
+    """Each curve's mean in each fifth that has a point."""
+    from tweetspan.store import runs
+
+    curves = {}
+    for key in _CURVES if steps else ():
+        fifths: dict[str, list[float]] = {}
+        for share, value in runs.curve(steps, key):
+            fifths.setdefault(_FIFTHS[math.ceil(share * 5) - 1], []).append(value)
+        curves[key] = {fifth: fmean(values) for fifth, values in fifths.items()}
+    return curves
 
 
 @commands.command()

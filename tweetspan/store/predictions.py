@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tweetspan.errors import TweetspanError, first_line
-from tweetspan.store import stored
+from tweetspan.store import hashes, stored
 from tweetspan.store.atomic import replacing
 from tweetspan.store.hashes import Hashes
-from tweetspan.types import ANSWERS, Answer, Candidate, Prediction, Sentiment
+from tweetspan.types import ANSWERS, Answer, Candidate, Prediction, Sentiment, Span, Tweet
 
 FILE = "predictions.npz"
 DEPTH = 10  # spans kept for a row: its candidates, then those that just missed
@@ -34,6 +34,22 @@ class Predictions:
     spans: NDArray[np.uint16]  # (row, answer, rank, start and end)
     scores: NDArray[np.float16]  # (row, answer, candidate, score)
     stages: NDArray[np.uint16]  # (row, answer, stage, start and end)
+
+    @classmethod
+    def of_spans(cls, name: str, tweets: Sequence[Tweet], spans: Sequence[Span]) -> Self:
+        """One span for each tweet, under either answer, with no confidence and no stages."""
+        shape = len(tweets), len(ANSWERS)
+        return cls(
+            model=name,
+            score_names=["confidence"],
+            stage_names=[],
+            keys=hashes.of_questions((tweet.text, tweet.sentiment) for tweet in tweets),
+            fold=np.full(len(tweets), NO_FOLD, np.int8),
+            seen=np.zeros(len(tweets), bool),
+            spans=np.broadcast_to(np.array(spans, np.uint16)[:, None, None], (*shape, 1, 2)),
+            scores=np.full((*shape, 1, 1), np.nan, np.float16),
+            stages=np.zeros((*shape, 0, 2), np.uint16),
+        )
 
     def __len__(self) -> int:
         return len(self.keys)

@@ -1,6 +1,7 @@
 """What a training run keeps beside its model. docs/models.md describes the files."""
 
 import json
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -81,6 +82,12 @@ def needed_models(run: Path) -> set[Path]:
 def log_step(run: Path, stage: str, step: Logged) -> None:
     with (run / HISTORY).open("a", encoding="utf-8") as history:
         print(json.dumps({"stage": stage, **step}), file=history)
+
+
+def curve(steps: Iterable[Mapping[str, Any]], key: str) -> list[tuple[float, float]]:
+    """The share of its steps done, and a logged value. "loss" is the sum of the named losses."""
+    logged = ({**step, "loss": sum(step["losses"].values())} for step in steps if "losses" in step)
+    return [(s["done"] / s["total"], s[key]) for s in logged if s.get(key) is not None]
 
 
 def read_history(run: Path) -> dict[str, list[Logged]]:

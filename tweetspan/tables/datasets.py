@@ -123,6 +123,8 @@ def keep(content: bytes, name: str, choices: Choices | None = None) -> str:
         if choices is None and known in span_sets():
             return known
     table = tables.parse(content, name, choices, tables.MAX_UPLOAD)
+    if choices is None and table.role("span") is None and table.role("sentiment") is not None:
+        table = replace(table, choices=Choices(columns={"span": ""}))
     labels = _labels(rows_of(table))
     for known, path in copies.items():
         if _labels(read(path)) == labels:

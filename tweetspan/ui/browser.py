@@ -92,8 +92,16 @@ def paged(
             )
 
 
-def panel(focus: Focus) -> None:
-    _opened(focus)
+def panel(focus: Focus, submitted: pd.DataFrame | None = None) -> None:
+    """`submitted` has a file's answers. The open row's is shown above the model's."""
+    _heading(focus)
+    if submitted is not None:
+        if focus.number in submitted.index:
+            st.html(highlight.listed(submitted.loc[focus.number].to_dict(), "your file"))
+        st.caption(
+            f"The answer of {text.plain(st.session_state.model)}, which these pages explain:"
+        )
+    focus.show()
     shell.links("heatmaps", "candidates", "reranker", "attributions")
     if not focus.number:
         return
@@ -117,16 +125,16 @@ def panel(focus: Focus) -> None:
 
 def detection_panel(focus: Focus) -> None:
     """The open text with its sentiment hidden. Other pages give a span row's."""
-    _opened(focus.detecting())
+    _heading(focus)
+    focus.detecting().show()
     choices = {"on": TYPED, "text": focus.text, "sentiment": "detect"} if focus.asked else {}
     with st.container(horizontal=True):
         shell.link("attributions", "Why this sentiment?", **choices, target="sentiment")
         shell.link("heatmaps", **choices)
 
 
-def _opened(focus: Focus) -> None:
+def _heading(focus: Focus) -> None:
     st.subheader(f"Row {focus.number}" if focus.number else "Your text", anchor=False)
-    focus.show()
 
 
 def _notes(tweet: Tweet, shifted: bool) -> None:

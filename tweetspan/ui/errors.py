@@ -7,8 +7,7 @@ from tweetspan.analysis import faults, slices
 from tweetspan.analysis.study import KINDS, Study
 from tweetspan.spans.metrics import bootstrap
 from tweetspan.store import home, runs
-from tweetspan.tables import submissions
-from tweetspan.ui import names, studies, text, widgets
+from tweetspan.ui import names, studies, submissions, text, widgets
 from tweetspan.ui.charts import bars, curves, style
 from tweetspan.ui.focus import Focus
 
@@ -24,7 +23,7 @@ def headline(study: Study, focus: Focus) -> None:
         f"Mean Jaccard of the **{focus.answer}** answer, with its 95% interval and the score of "
         f"answering with the whole tweet. {names.JACCARD}"
     ]
-    if focus.manifest.usual != focus.manifest.thorough:
+    if study.of_a_model and focus.manifest.usual != focus.manifest.thorough:
         about.append("Rows also go through the stages that the model keeps on demand.")
     if folds := study.frame.out_of_fold.sum():
         about.append(f"{folds:,} rows are answered out of fold, by less than the whole model.")
@@ -54,30 +53,31 @@ def kinds(study: Study) -> pd.DataFrame:
             figure = bars.ranked(titles, lost.points.tolist(), notes, chosen=chosen)
             widgets.chart(figure, "kinds", lambda _, at: st.session_state.update(kind=titles[at]))
         st.caption(KINDS.get(chosen or "", ""))
-    with right:
-        widgets.heading("What each stage adds", "Paired, with 95% intervals, to the stage before.")
-        gains = study.gains
-        first, *later = gains
-        st.markdown(f"The {first} add **{gains[first].mean:+.3f}** to the whole tweet.")
-        if later:
-            values = [gains[name].mean for name in later]
-            errors = [(gains[name].high - gains[name].low) / 2 for name in later]
-            notes = [
-                f"{value:+.4f} ± {error:.4f}" for value, error in zip(values, errors, strict=True)
-            ]
-            widgets.chart(bars.ranked(later, values, notes, errors=errors), "gains")
-        results = runs.Results.read(home.model(st.session_state.model) / runs.RESULTS)
-        if valid := [
-            f"{s.name} {s.jaccard['valid'].mean:.3f}"
-            for s in results.stages
-            if "valid" in s.jaccard
-        ]:
-            count = results.headline()["valid"].rows
-            st.caption(
-                f"On its own {count:,} validation rows, with the {results.answer} answer: "
-                f"{', '.join(valid)}."
-            )
+    if study.of_a_model:
+        with right:
+            _stages(study)
     return study.frame
+
+
+def _stages(study: Study) -> None:
+    widgets.heading("What each stage adds", "Paired, with 95% intervals, to the stage before.")
+    gains = study.gains
+    first, *later = gains
+    st.markdown(f"The {first} add **{gains[first].mean:+.3f}** to the whole tweet.")
+    if later:
+        values = [gains[name].mean for name in later]
+        errors = [(gains[name].high - gains[name].low) / 2 for name in later]
+        notes = [f"{value:+.4f} ± {error:.4f}" for value, error in zip(values, errors, strict=True)]
+        widgets.chart(bars.ranked(later, values, notes, errors=errors), "gains")
+    results = runs.Results.read(home.model(st.session_state.model) / runs.RESULTS)
+    if valid := [
+        f"{s.name} {s.jaccard['valid'].mean:.3f}" for s in results.stages if "valid" in s.jaccard
+    ]:
+        count = results.headline()["valid"].rows
+        st.caption(
+            f"On its own {count:,} validation rows, with the {results.answer} answer: "
+            f"{', '.join(valid)}."
+        )
 
 
 def sliced(study: Study) -> pd.DataFrame:
@@ -132,48 +132,54 @@ def sliced(study: Study) -> pd.DataFrame:
                 "worst",
                 lambda _, at: st.session_state.update(by=picks[at][0], slice=picks[at][1]),
             )
-    with right:
-        widgets.heading("Calibration", "By fifths. On the dotted line, confidence is right.")
-        found = study.derive(Study.calibration)
-        widgets.chart(
-            curves.calibration(*(found[c].tolist() for c in ("confidence", "jaccard", "error"))),
-            "calibration",
-        )
+    if study.of_a_model:
+        with right:
+            _calibration(study)
     split = features[feature]
     return study.frame[split.of_row == split.names.index(value)] if value else study.frame
 
 
+def _calibration(study: Study) -> None:
+    widgets.heading("Calibration", "By fifths. On the dotted line, confidence is right.")
+    found = study.derive(Study.calibration)
+    columns = (found[name].tolist() for name in ("confidence", "jaccard", "error"))
+    widgets.chart(curves.calibration(*columns), "calibration")
+
+
 def suspects(study: Study) -> pd.DataFrame:
     found = study.derive(faults.suspects)
+    far = "The model is sure of a span far from" if study.of_a_model else "The answer is far from"
     widgets.heading(
         f"{len(found):,} suspected label faults",
-        "The model is sure of a span far from the label, or the label looks odd. Inspect one "
-        "to correct it.",
+        f"{far} the label, or the label looks odd. Inspect one to correct it.",
     )
     return study.frame.join(found, how="inner").sort_values("suspicion", ascending=False)
 
 
-def comparison(study: Study, focus: Focus) -> pd.DataFrame:
-    mine, nothing = st.session_state.model, study.frame.iloc[:0]
-    options = [*(name for name in home.models() if name != mine), _SUBMISSION]
+def comparison(study: Study, focus: Focus, mine: str) -> pd.DataFrame:
+    """`mine` names the study's model or file."""
+    files, nothing = submissions.files(), study.frame.iloc[:0]
+    options = [name for name in (*home.models(), *files, _SUBMISSION) if name != mine]
     other = st.selectbox("Compare with", options, key="other", bind="query-params", width=260)
     if other == _SUBMISSION:
-        if not (upload := st.file_uploader("A CSV with textID and selected_text, from any model")):
-            return nothing
-        theirs = study.derive(_submission, upload.getvalue(), upload.name)
-        _explain_submission(study, theirs)
+        submissions.uploader(focus.source, "other")
+        return nothing
+    if other in files:
+        rival = submissions.study(focus.source, other, focus.answer)
+        submissions.explain(rival, other)
     else:
         found = studies.answered(focus.source, other)
         studies.offer_evaluation(found, other)
-        out_of_fold = bool(study.frame.out_of_fold.any())
-        theirs = found.study(focus.answer, out_of_fold).frame[["span", "jaccard"]]
+        out_of_fold = not study.of_a_model or bool(study.frame.out_of_fold.any())
+        rival = found.study(focus.answer, out_of_fold)
+    theirs = rival.frame[["span", "unlocated", "jaccard"]]
     both = study.unseen.frame.join(theirs.add_prefix("other_"), how="inner")
     if both.empty:
         st.info("They have no unseen row in common.")
         return nothing
     change = both.jaccard - both.other_jaccard
     paired = bootstrap(change.to_numpy(float).round(3))
-    shared = "both have answered" if other == _SUBMISSION else "neither trained on"
+    shared = "neither trained on" if study.of_a_model and rival.of_a_model else "both answer"
     st.markdown(
         f"On {len(both):,} rows that {shared}, **{text.plain(mine)}** scores "
         f"{both.jaccard.mean():.4f} and "
@@ -188,24 +194,3 @@ def comparison(study: Study, focus: Focus) -> pd.DataFrame:
             f"{ways['broken'].sum():,}."
         )
     return both.loc[change[ways[way]].abs().sort_values(ascending=False).index]
-
-
-def _explain_submission(study: Study, theirs: pd.DataFrame) -> None:
-    own = "kaggle" if study.labelled.shifted else "words"
-    about = []
-    if study.answer != own:
-        about.append(
-            f"The **{study.answer}** answer rewrites both sides: the labels and the submitted "
-            f"spans are {'moved back to whole words' if own == 'kaggle' else 'shifted'} alike. "
-            f"Choose **{own}** to score the file as it stands, as Kaggle would."
-        )
-    if absent := sum(span == (0, 0) for span in theirs.span):
-        about.append(
-            f"{absent:,} submitted spans are not in their tweets, and are scored as written."
-        )
-    if about:
-        st.caption(" ".join(about))
-
-
-def _submission(study: Study, content: bytes, name: str) -> pd.DataFrame:
-    return study.against(submissions.parse(content, name))

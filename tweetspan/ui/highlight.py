@@ -119,12 +119,10 @@ def listed(row: Mapping[Any, Any], name: str) -> str:
     facts = [name, row["kind"], *(fact for fact, holds in flags.items() if holds)]
     if reason := row.get("reason"):
         facts.append(reason)
-    other = ""
+    other = "" if row["unlocated"] is None else _written("The answer", row["unlocated"])
     if "other_span" in row:
-        words = row.get("other_words", row["text"][slice(*row["other_span"])])
-        theirs = escape(_shorten(words, 160)) if words.strip() else "(blank)"
-        lead = f"The other, {row['other_jaccard']:.2f}"
-        other = f'<div class="ts-quiet">{lead}: <span class="ts-text">{theirs}</span></div>'
+        words = row["other_unlocated"] or row["text"][slice(*row["other_span"])]
+        other += _written(f"The other, {row['other_jaccard']:.2f}", words)
     return _row(
         row["sentiment"],
         " · ".join(facts),
@@ -165,6 +163,11 @@ def shaded(text: str, shares: Sequence[tuple[int, int, float]]) -> str:
         parts.append(escape(text[at:start]) + word)
         at = end
     return f'<div class="ts-text ts-shaded" data-testid="shaded">{"".join(parts)}</div>'
+
+
+def _written(lead: str, words: str) -> str:
+    shown = escape(_shorten(words, 160)) if words.strip() else "(blank)"
+    return f'<div class="ts-quiet">{lead}: <span class="ts-text">{shown}</span></div>'
 
 
 def _row(sentiment: Sentiment, facts: str, score: str, body: str) -> str:

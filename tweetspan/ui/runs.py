@@ -4,7 +4,7 @@ import streamlit as st
 
 from tweetspan import recipes
 from tweetspan.analysis import run_data
-from tweetspan.jobs import describe
+from tweetspan.jobs import comparing, describe
 from tweetspan.jobs.job import Job, State
 from tweetspan.store import runs
 from tweetspan.ui import names, text, widgets
@@ -44,22 +44,14 @@ def progress(job: Job, state: State) -> None:
 
 
 def comparison(job: Job, other: Job) -> None:
-    histories = {one.name: runs.read_history(one.folder) for one in (job, other)}
+    differences = comparing.differences(job, other)
     st.caption("The first stage that each run trained.")
-    _curves(
-        {name: next(iter(stages.values())) for name, stages in histories.items() if stages}, "both"
-    )
-    left, right = (_summary(one) for one in (job, other))
-    differing = [key for key in left | right if left.get(key) != right.get(key)]
-    st.caption(
-        "Where they differ." if differing else "Their settings, data and scores are the same."
-    )
-    if differing:
-        columns = {
-            one.name: [values.get(key, "") for key in differing]
-            for one, values in ((job, left), (other, right))
-        }
-        st.dataframe({" ": differing, **columns}, hide_index=True)
+    histories = {one.name: comparing.first_stage(one) for one in (job, other)}
+    _curves({name: steps for name, steps in histories.items() if steps}, "both")
+    st.caption("Where they differ." if differences else comparing.SAME)
+    if differences:
+        rows = [{" ": key, job.name: a, other.name: b} for key, (a, b) in differences.items()]
+        st.dataframe(rows, hide_index=True)
 
 
 def recipe(job: Job) -> None:
@@ -79,12 +71,3 @@ def _curves(lines: dict[str, list[runs.Logged]], key: str) -> None:
         with column:
             widgets.heading(title, _HOW[title])
             widgets.chart(curves.training(lines, title), f"{key}-{title}")
-
-
-def _summary(job: Job) -> dict[str, str]:
-    run = runs.Run.read(job.folder / runs.RUN)
-    scores = {
-        f"Jaccard, {rows.lower()}": str(estimate) for rows, estimate in describe.scores(job).items()
-    }
-    settings = {key: str(value) for key, value in recipes.settings(run.recipe).items()}
-    return scores | {"data": run.hashes["data"]} | settings

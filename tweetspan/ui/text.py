@@ -2,8 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 import streamlit as st
@@ -29,11 +29,21 @@ def path(typed: str) -> Path:
 
 
 @contextmanager
-def errors() -> Iterator[None]:
+def errors(show: Callable[[str], object] = st.error) -> Iterator[None]:
     """Show what the user can put right as a message, and carry on after the block."""
     try:
         yield
     except (TweetspanError, OSError) as error:
-        st.error(plain(storable(str(error))))
+        show(plain(storable(str(error))))
     except MemoryError:
-        st.error(OUT_OF_MEMORY)
+        show(OUT_OF_MEMORY)
+
+
+def deferred_errors(key: str) -> AbstractContextManager[None]:
+    """For a callback, whose own messages would land above the page's title."""
+    return errors(lambda message: st.session_state.update({f"error-{key}": message}))
+
+
+def show_deferred(key: str) -> None:
+    if message := st.session_state.pop(f"error-{key}", None):
+        st.error(message)

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
+from tweetspan.store import runs
 from tweetspan.ui.charts import style
 
 History = Sequence[Mapping[str, Any]]  # a stage's steps
 Line = tuple[Any, Any]  # x and y
-CURVES = {"Loss": "losses", "Jaccard": "jaccard", "Learning rate": "learning_rate"}
+CURVES = {"Loss": "loss", "Jaccard": "jaccard", "Learning rate": "learning_rate"}
 _POINTS = 150
 
 
@@ -39,10 +40,8 @@ def training(histories: Mapping[str, History], title: str) -> go.Figure:
     """One line for each run or stage, over the share of its steps."""
     named = {}
     for name, history in histories.items():
-        steps = [step for step in history if step.get(CURVES[title]) is not None]
-        values = [sum(s["losses"].values()) if title == "Loss" else s[CURVES[title]] for s in steps]
-        points = np.array([[s["done"] / s["total"] for s in steps], values])
-        if len(steps) > _POINTS:
+        points = np.reshape(runs.curve(history, CURVES[title]), (-1, 2)).T
+        if points.shape[1] > _POINTS:
             points = np.array([part.mean(1) for part in np.array_split(points, _POINTS, 1)]).T
         named[name] = points[0].tolist(), points[1]
     height = 250 + 20 * len(named) if len(named) > 1 else 250
