@@ -45,7 +45,7 @@ with shell.page("Errors", "Where the points go, and on which tweets.", wide=True
     on = focus.controls(opening)
     if on.source.spans:
         views = [*VIEWS, COMPARE, SENTIMENT]
-        with st.container(horizontal=True, vertical_alignment="bottom"):
+        with st.container(horizontal=True):
             view = widgets.switch("View", views, "tab", on_change=focus.reopen)
             if view != SENTIMENT:
                 submissions.picker(on.source)

@@ -132,7 +132,7 @@ def test_a_labelled_upload_is_evaluated_as_a_job_and_compared_with_a_submission(
     page.locator("input[type=file]").nth(1).set_input_files(train_csv)
     page.get_by_role("button", name="Keep these 240 labelled rows").click()
     page.get_by_role("button", name="Analyse train.csv").click()
-    expect(page).to_have_url(re.compile("set=train.csv"))
+    expect(page).to_have_url(re.compile(r"errors\?set=train.csv"))
     page.reload()
     page.get_by_role("button", name="Evaluate 240 rows").click()
     expect(page.get_by_text("All: 240 rows")).to_be_visible(timeout=90_000)

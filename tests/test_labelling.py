@@ -101,6 +101,25 @@ def test_corrections_are_labels_and_an_old_one_holds_until_it_is_replaced(home):
     assert labels.current()[tweet.text].post == Post(tweet.text, "negative", (4, 17))
 
 
+def test_a_note_and_a_correction_at_once_are_both_kept():
+    tweet = Tweet("the bus was awful", "negative", (12, 17))
+    with ThreadPoolExecutor(2) as pool:
+        for start in range(8):
+            changes = {"note": f"note {start}"}, {"span": (start, 17)}
+            list(pool.map(lambda change: notes.amend(tweet, **change), changes))
+            assert notes.read(tweet) == notes.Note(note=f"note {start}", span=(start, 17))
+
+
+def test_a_correction_and_its_removal_keep_the_rest_of_a_label():
+    tweet = Tweet("bad bus", "negative", (0, 7))
+    opinion = Opinion.of(tweet.text, (0, 3), "negative", 1.0, None)
+    labels.add([Entry.new("labelled", Post(tweet.text, "negative", (0, 3), (opinion,)))])
+    for span in (4, 7), None:
+        notes.amend(tweet, span=span)
+        assert labels.current()[tweet.text].post == Post(tweet.text, "negative", span, (opinion,))
+        assert notes.read(tweet).span == span
+
+
 def test_the_pick_is_uncertain_and_unlike_the_last():
     scores = Given(
         {"sure": (0.1, [0, 1]), "a": (0.9, [1, 0]), "twin": (0.8, [1, 0]), "b": (0.6, [0, 1])}

@@ -4,6 +4,7 @@ A note has a file of its own, so tabs cannot clash. A correction is one of the u
 Earlier releases kept it in the note's file, where it holds until the text is labelled again.
 """
 
+from dataclasses import replace
 from pathlib import Path
 
 from filelock import FileLock
@@ -23,9 +24,15 @@ def read(tweet: Tweet) -> Note:
 
 
 def write(tweet: Tweet, note: Note) -> None:
+    amend(tweet, note=note.note, span=note.span)
+
+
+def amend(tweet: Tweet, **changes: object) -> None:
+    """Under one lock, as a page's runs overlap: one may save the note while the next corrects."""
     path = _path(tweet)
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.parent / "lock"):
+        note = read(tweet).model_copy(update=changes)
         _correct(tweet, note.span)
         if note.note:
             atomic.write_text(path, Note(note=note.note).to_json())
@@ -58,11 +65,19 @@ def _correct(tweet: Tweet, span: Span | None) -> None:
         for e in _corrections()
         if (e.post.text, e.post.sentiment) == (tweet.text, tweet.sentiment)
     ]
-    if span is None:
-        for entry in own:
-            labels.undo(entry.id)
-    elif not own or own[-1].post.span != span:
-        labels.add([labels.Entry.new("corrected", Post(tweet.text, tweet.sentiment, span))])
+    if span == (own[-1].post.span if own else None):
+        return
+    latest = labels.current().get(tweet.text)
+    if span:
+        opinions = latest.post.opinions if latest else None
+        post = Post(tweet.text, tweet.sentiment, span, opinions)
+        labels.add([labels.Entry.new("corrected", post)])
+        return
+    given = [e for e in labels.history() if e.post.text == tweet.text and e.origin != "corrected"]
+    for entry in own:
+        labels.undo(entry.id)
+    if given and given[-1] in own:  # a label from elsewhere loses its span, and nothing more
+        labels.add([labels.Entry.new(given[-1].origin, replace(given[-1].post, span=None))])
 
 
 def _corrections() -> list[labels.Entry]:

@@ -145,9 +145,7 @@ def _notes(tweet: Tweet, shifted: bool) -> None:
     card = editor.Card(Post(tweet.text, tweet.sentiment, span), remark)
     editor.correction(_EDITOR, card, _store_corrections)
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        st.text_input(
-            "Note", saved.note, key=key, on_change=lambda: _amend(tweet, note=st.session_state[key])
-        )
+        st.text_input("Note", saved.note, key=key, on_change=_store_note, args=(tweet, key))
         if saved.span:
             st.button("Remove the correction", on_click=lambda: _amend(tweet, span=None))
 
@@ -156,10 +154,15 @@ def _store_corrections() -> None:
     with text.errors():
         for action in editor.actions(_EDITOR):
             if isinstance(action, editor.Save) and (post := action.post).sentiment and post.span:
-                tweet = Tweet(post.text, post.sentiment, post.span)
-                notes.write(tweet, notes.Note(note=notes.read(tweet).note, span=post.span))
+                notes.amend(Tweet(post.text, post.sentiment, post.span), span=post.span)
+
+
+def _store_note(tweet: Tweet, key: str) -> None:
+    """The click that leaves the box starts another run. Streamlit would then stop this one at
+    `st.session_state[key]`, and never call back again. It does not stop at `to_dict`."""
+    _amend(tweet, note=st.session_state.to_dict()[key])
 
 
 def _amend(tweet: Tweet, **changes: object) -> None:
     with text.errors():
-        notes.write(tweet, notes.read(tweet).model_copy(update=changes))
+        notes.amend(tweet, **changes)

@@ -5,7 +5,7 @@ import streamlit as st
 from tweetspan import recipes
 from tweetspan.insights.labelling import LabellingFile
 from tweetspan.jobs import describe
-from tweetspan.jobs.job import Job
+from tweetspan.jobs.job import ACTIVE, Job
 from tweetspan.jobs.tasks import Extract
 from tweetspan.store import hashes, home, stored
 from tweetspan.training.config import RunConfig
@@ -20,6 +20,10 @@ def latest_model(file: LabellingFile) -> str:
     return next((run.name for run in file.runs() if run.name in models), "fast")
 
 
+def is_training(file: LabellingFile) -> bool:
+    return any(Job(run).state().status in ACTIVE for run in file.runs())
+
+
 def section(file: LabellingFile, labelled: int) -> None:
     widgets.heading(
         "Teach the model",
@@ -32,7 +36,7 @@ def section(file: LabellingFile, labelled: int) -> None:
             key="adapt",
             type="primary",
             icon=":material/model_training:",
-            disabled=labelled < _LEAST,
+            disabled=labelled < _LEAST or is_training(file),
         )
         if labelled < _LEAST:
             st.caption(f"It needs {_LEAST} labels, and a few hundred do much more.")

@@ -8,11 +8,11 @@ import streamlit as st
 
 from tweetspan.insights import labelling
 from tweetspan.insights.labelling import LabellingFile
-from tweetspan.jobs import job
 from tweetspan.store import hashes, labels
 from tweetspan.tables import containers, exchange
 from tweetspan.types import SENTIMENTS, Post
 from tweetspan.ui import highlight, widgets
+from tweetspan.ui.labelling import adapting
 
 _PAGE = 5
 
@@ -65,7 +65,8 @@ def downloads(file: LabellingFile) -> None:
 def removal(file: LabellingFile) -> None:
     with st.popover("Remove this file", type="tertiary", key=f"remove-{file.folder.name}"):
         st.caption("Its models stay, and its labels come back if you add the file again.")
-        training = any(job.Job(run).state().status in job.ACTIVE for run in file.runs())
+        if training := adapting.is_training(file):
+            st.caption("A model is being adapted to it. Wait for that, or cancel it.")
         if st.button("Remove the app's copy", disabled=training):
             file.remove()
             st.rerun()
