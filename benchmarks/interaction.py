@@ -1,4 +1,7 @@
-"""The app: the first answer in a browser, then each page's server time, cold and warm."""
+"""The app: the first answer in a browser, then each page's server time, cold and warm.
+
+As in the app, the pages after the first are opened once the background loading has finished.
+"""
 
 import os
 import shutil
@@ -17,21 +20,29 @@ from playwright.sync_api import sync_playwright
 from streamlit.testing.v1 import AppTest
 
 from tweetspan import recipes
+from tweetspan.insights.labelling import LabellingFile
 from tweetspan.jobs.job import ACTIVE, Job
-from tweetspan.store import home
-from tweetspan.tables import datasets, exports, labelled
+from tweetspan.jobs.tasks import Extract
+from tweetspan.store import hashes, home, labels, stored
+from tweetspan.tables import datasets, exports, labelled, submissions
+from tweetspan.tables.columns import Choices
 from tweetspan.training.config import RunConfig
+from tweetspan.types import Post
+from tweetspan.ui import preloading
 
 ROWS = 27_000
 Action = Callable[[AppTest, int], Any]
 
 
-def first_answer() -> float:
-    """From opening the page of a server that has just started."""
+def first_answer(backbone: bool) -> float:
+    """From opening the page of a server that has just started. Without the ensemble's backbone,
+    the app opens on `fast`."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     line = [sys.executable, "-m", "tweetspan", "app", "--port", str(port)]
     environment = os.environ | {"STREAMLIT_SERVER_HEADLESS": "true"}
+    if not backbone:
+        environment["HF_HUB_CACHE"] = str(home.home() / "empty")
     with (
         sync_playwright() as playwright,
         subprocess.Popen(line, env=environment, stdout=subprocess.DEVNULL) as server,
@@ -41,7 +52,7 @@ def first_answer() -> float:
             while socket.socket().connect_ex(("127.0.0.1", port)):
                 time.sleep(0.05)
             start = time.perf_counter()
-            page.goto(f"http://127.0.0.1:{port}/?model=fast", wait_until="commit")
+            page.goto(f"http://127.0.0.1:{port}/", wait_until="commit")
             page.get_by_test_id("answer").wait_for()
             return time.perf_counter() - start
         finally:
@@ -56,6 +67,23 @@ def timed(script: str, query: dict[str, str], action: Action) -> tuple[float, fl
     warm = [seconds(action(app, turn).run) for turn in range(7)]
     assert not app.exception and not app.error, (script, app.exception, app.error)
     return 1000 * cold, 1000 * median(warm)
+
+
+def analysed(file: Path) -> str:
+    """Put it on Your tweets and on Label. Returns its job's name."""
+    content, choices = file.read_bytes(), Choices(columns={"sentiment": ""})
+    LabellingFile.keep(content, file.name, choices)
+    weights = stored.manifest(home.model("fast")).hash
+    job = Extract(
+        name=file.name,
+        content=hashes.of_bytes(content),
+        choices=choices,
+        model="fast",
+        weights=weights,
+    ).start(content)
+    while job.state().status in ACTIVE:
+        time.sleep(0.5)
+    return job.name
 
 
 def while_training(data: Path, action: Action) -> Sequence[float]:
@@ -73,11 +101,19 @@ def while_training(data: Path, action: Action) -> Sequence[float]:
 
 
 def main(data: Path) -> None:
-    opened = [first_answer() for _ in range(5)]
+    opened = {name: [first_answer(name != "fast") for _ in range(5)] for name in home.shipped()}
     tweets = [t for name in ("train.csv", "valid.csv") for t in labelled.read(data / name).tweets]
-    rows = ([t.text, t.text[slice(*t.span)], t.sentiment] for t in islice(cycle(tweets), ROWS))
-    content = exports.to_bytes("jsonl", ["text", "selected_text", "sentiment"], rows)
-    big, typed = {"set": datasets.keep(content, "big.jsonl"), "model": "ensemble"}, {"on": "typed"}
+    rows = [
+        [f"t{number}", t.text, t.text[slice(*t.span)], t.sentiment]
+        for number, t in enumerate(islice(cycle(tweets), ROWS))
+    ]
+    content = exports.to_bytes("jsonl", ["textID", "text", "selected_text", "sentiment"], rows)
+    datasets.remember(content, "train.jsonl")
+    big, typed = {"set": "competition", "model": "ensemble"}, {"on": "typed"}
+    own = big | {"predictions": "mine.csv", "answer": "kaggle"}
+    whole = exports.to_bytes("csv", ["textID", "selected_text"], (row[:2] for row in rows[:4000]))
+    submissions.keep(whole, "mine.csv")
+    file = analysed(data / "valid.csv")
     texts = [tweet.text for tweet in charged(data / "valid.csv")]
 
     def typing(app: AppTest, turn: int) -> Any:
@@ -95,14 +131,29 @@ def main(data: Path) -> None:
 
         return act
 
+    def labelling(app: AppTest, turn: int) -> Any:
+        """What the editor's key does, which AppTest cannot press."""
+        [to_label] = LabellingFile.every()
+        text = next(iter(app.session_state[f"queue-{to_label.folder.name}"]))
+        labels.add([labels.Entry.new("labelled", Post(text, "neutral"))])
+        return app
+
+    def again(app: AppTest, turn: int) -> Any:
+        return app
+
+    viewing = setting("button_group", "view", "Compare", "Themes")
     cases: dict[str, tuple[str, dict[str, str], Action]] = {
         "Home: a new tweet": ("app", {}, typing),
         "Home with `ensemble`": ("app", {"model": "ensemble"}, typing),
-        "Phrases: another ranking": (
-            "phrases",
-            {},
+        "Themes, the sample: another view": ("themes", {"file": "sample"}, viewing),
+        "Themes, `valid.csv`: another view": ("themes", {"file": file}, viewing),
+        "The same: another ranking of phrases": (
+            "themes",
+            {"file": file, "view": "Phrases"},
             setting("button_group", "ranking", "count", "lean"),
         ),
+        "Your tweets": ("tweets", {}, again),
+        "Label: the next text": ("label", {}, labelling),
         f"Errors, {ROWS:,} rows: a filter": (
             "errors",
             big,
@@ -120,6 +171,11 @@ def main(data: Path) -> None:
             big | {"tab": "Sentiment", "model": "fast"},
             setting("text_input", "search", "sad", "the", ":("),
         ),
+        "The same: 4,000 of your own predictions": (
+            "errors",
+            own,
+            setting("selectbox", "kind", "too long", "exact"),
+        ),
         f"Candidates, {ROWS:,} rows: a row": (
             "candidates",
             big,
@@ -132,17 +188,23 @@ def main(data: Path) -> None:
         ),
         "Heatmaps: a new tweet": ("heatmaps", typed, typing),
         "Attributions: a new tweet": ("attributions", typed, typing),
+        "Attributions with `ensemble`": ("attributions", typed | {"model": "ensemble"}, typing),
+        "Runs": ("runs", {}, again),
+        "Data": ("data", {}, again),
         "Lab: the vocabulary size": ("lab", {}, setting("slider", 0, 200, 600, 1000)),
         "Lab: the temperature": ("lab", {"step": "Inside"}, setting("slider", 0, 0.5, 1.0)),
     }
-    found = {
-        name: timed("app.py" if page == "app" else f"pages/{page}.py", query, action)
-        for name, (page, query, action) in cases.items()
-    }
-    print(
-        f"The first answer shows {median(opened):.1f} s after a freshly started app is opened "
-        f"({min(opened):.1f} to {max(opened):.1f} s over {len(opened)} starts).\n"
-    )
+    found = {}
+    for name, (page, query, action) in cases.items():
+        found[name] = timed("app.py" if page == "app" else f"pages/{page}.py", query, action)
+        if len(found) == 1:
+            preloaded = seconds(preloading.thread().join)
+    for name, waits in opened.items():
+        print(
+            f"With `{name}`, the first answer shows {median(waits):.1f} s after a freshly started "
+            f"app is opened ({min(waits):.1f} to {max(waits):.1f} s over {len(waits)} starts)."
+        )
+    print(f"Loading in the background then takes {preloaded:.0f} s.\n")
     print(
         table(
             ["", "First opening", "Warm"],

@@ -43,14 +43,16 @@ with shell.page("Attributions", "How much each word did for the answer.", wide=T
         method = methods[widgets.switch("Method", list(methods), "method", help=METHODS_HELP)]
         target = widgets.switch("Explain the", targets(on, found), "target")
         rank = which(found, target)
+        parts = attribution.parts(on.model, target)
         part = st.selectbox(
             "Part",
-            attribution.parts(on.model, target),
+            parts,
+            parts.index(attribution.quickest(on.model, target)),
             format_func=names.part,
             key="part",
             bind="query-params",
             width=190,
-            help=names.PARTS,
+            help=f"{names.PARTS} A larger reader takes a few seconds to explain.",
         )
     absent = [] if on.trace.proposals else ["A neutral text is answered whole, by rule."]
     if not found.opinions:

@@ -22,9 +22,7 @@ def own_set(content: bytes, name: str, key: str) -> None:
     if isinstance(rows, labelled.Labelled):
         text.notes(note for note in rows.notes() if note not in table.grid.notes)
     else:
-        text.notes(
-            [*rows.notes, "With no spans, it can test the sentiment, and train with adapt."]
-        )
+        text.notes([*rows.notes, "With no spans, it can test the sentiment, and train with adapt."])
     if st.button(f"Keep these {len(rows.rows):,} labelled rows", type="primary"):
         datasets.keep(content, name, table.choices)
         st.session_state.sets_kept += 1  # which empties the uploader

@@ -18,7 +18,7 @@ def opening(source: studies.Source, answer: Answer) -> int:
     if file := submissions.chosen():
         with suppress(TweetspanError):  # it is of another set, as the view will say
             scores = submissions.study(source, file, answer).frame.jaccard
-            return int(scores.index[scores.argmin()])
+            return int(scores.index[int(scores.argmin())])
     return focus.first_error(source, answer)
 
 

@@ -11,7 +11,7 @@ from tweetspan.ui.labelling import adapting, cards, choosing, review
 @st.fragment  # so that a key redraws this alone
 def label(file: LabellingFile) -> None:
     with text.errors():
-        model = shell.named_model(adapting.latest_model(file))
+        model = shell.named_model(adapting.latest_model(file), st.session_state.device)
         with st.container(), text.errors():  # the editor stays, and sends them again
             cards.store_actions(file, model)
         entries, posts = file.entries(), file.posts()

@@ -1,6 +1,8 @@
 """`tweetspan app`."""
 
 import socket
+import threading
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -24,6 +26,18 @@ def app(
             ) from None
     from streamlit.web.cli import main
 
+    threading.Thread(target=_load_default_model).start()
     # Streamlit reads .streamlit/config.toml beside the script, and that outranks the user's own.
     options = [] if port is None else [f"--server.port={port}"]
     main(["run", str(BUNDLE / "app.py"), *options], prog_name="streamlit")
+
+
+def _load_default_model() -> None:
+    """While the server and the browser start. Its imports and its backbone stay loaded."""
+    with suppress(Exception):  # the first page meets the same error, and shows it
+        from tweetspan import pipeline
+        from tweetspan.jobs import job
+        from tweetspan.store import backbones
+
+        job.keep_to_spare_core()
+        pipeline.load(backbones.default_model())

@@ -15,13 +15,14 @@ from tweetspan.explain.functions import Function
 from tweetspan.models.stackers import Stacker
 from tweetspan.pipeline import Model
 from tweetspan.pipeline.trace import Trace
+from tweetspan.runtime import backends
 from tweetspan.spans.pieces import Floats, Ints, Passage
 from tweetspan.spans.shift import shift
 from tweetspan.store import stored
 from tweetspan.types import Sentiment
 
 TOLERANCE = 0.05  # of Integrated Gradients' sum, against the change that it should add up to
-_STEPS = (24, 48, 128, 256, 768)
+_STEPS = (16, 48, 128, 256, 768)
 _OF_THE_SPAN = ("span", "start", "end")
 _BATCH = 32
 _DELETIONS, _SHUFFLES = (1, 2, 3, 5), 4
@@ -61,6 +62,15 @@ class Explanation:
     steps: int | None  # of Integrated Gradients, and the relative error that they left
     error: float | None
     deletion: list[Deletion]
+
+
+def quickest(model: Model, target: str) -> str:
+    """The first small reader, if it has one. It is explained 15 times as soon as a base one."""
+    able = parts(model, target)
+    owner = model.detector if model.detector and target == "sentiment" else model
+    folders = {entry.folder: stored.part(owner.folder, entry) for entry in owner.parts}
+    small = (p for p in able if p in folders and backends.runs_on_one_core(folders[p], "cpu"))
+    return next(small, able[0])
 
 
 def parts(model: Model, target: str) -> list[str]:

@@ -20,7 +20,8 @@ from tweetspan.spans.pieces import Floats
 from tweetspan.store import hashes
 
 HELD_OUT_EVERY = 5
-_WINDOW = 400  # candidates for a pick: about two seconds' work for `fast` when the page opens
+_WINDOW = 400  # candidates for a pick: about two seconds' work for `fast`
+_GROWTH = 15  # candidates for each text taken, until then, so that a new file opens at once
 _STRIDE = 10  # texts by which the window moves with each label
 _RECENT = 200  # of the texts already taken, those that a pick is to be unlike
 _SPLIT_SEED = 2**32  # apart from any that shuffles
@@ -81,7 +82,8 @@ class Picker:
     def _for_training(self, taken: Collection[str]) -> str | None:
         texts, start = self._to_train, _STRIDE * len(taken)
         around = (texts[row % len(texts)] for row in range(start, start + len(texts)))
-        if not (candidates := list(islice(self._free(around, taken), _WINDOW))):
+        window = min(_WINDOW, _GROWTH * (len(taken) + 4))
+        if not (candidates := list(islice(self._free(around, taken), window))):
             return None
         recent = list(taken)[-_RECENT:]
         return self._order(self._scores, candidates, list(compress(recent, ~held_out(recent))))

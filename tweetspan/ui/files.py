@@ -8,7 +8,7 @@ from threading import Lock
 
 import streamlit as st
 
-from tweetspan import pipeline, tables
+from tweetspan import tables
 from tweetspan.errors import TweetspanError
 from tweetspan.insights import extraction
 from tweetspan.insights.embeddings import Embeddings
@@ -21,7 +21,7 @@ from tweetspan.jobs.job import Job
 from tweetspan.jobs.tasks import Extract
 from tweetspan.store import home
 from tweetspan.tables import containers, datasets, exports
-from tweetspan.ui import widgets
+from tweetspan.ui import shell, widgets
 
 SAMPLE = "sample"
 _EDITING = Lock()  # so that no tab's edit undoes another's
@@ -33,6 +33,7 @@ class Result:
     columns: Columns
     spans: Spans
     model: str
+    embedded: Embeddings | None = None  # the sample's; a job's are in its folder
 
     @property
     def table(self) -> tables.Table:
@@ -50,7 +51,8 @@ class Result:
     def results(self) -> Results:
         """A job from before there were themes, or from an earlier `fast`, is embedded now."""
         path, rows = self.folder and self.folder / Extract.EMBEDDINGS, len(self.table)
-        embeddings = Embeddings.load(path, rows) if path else Embeddings.waiting(rows)
+        embeddings = Embeddings.load(path, rows) if path else self.embedded
+        assert embeddings
         if len(embeddings.missing(self.spans.done())):
             bar = st.progress(0.0, label := "Reading the texts for their meaning…")
 
@@ -122,10 +124,10 @@ def _written(folder: Path) -> int:
 def _result(folder: Path | None, written: int) -> Result:
     if folder is None:
         table = tables.read(datasets.SAMPLE)
-        spans = extraction.fill(
-            Spans.waiting(len(table)), pipeline.load(), *extraction.questions(table)
-        )
-        return Result(None, Columns(table), spans, "fast")
+        spans, embedded = Spans.waiting(len(table)), Embeddings.waiting(len(table))
+        model = shell.named_model("fast", "auto")
+        extraction.fill(spans, model, *extraction.questions(table), embedded=embedded)
+        return Result(None, Columns(table), spans, "fast", embedded)
     task = Extract.of(Job(folder))
     return Result(folder, Columns(task.table()), Spans.load(folder / Extract.SPANS), task.model)
 

@@ -16,8 +16,8 @@ from tweetspan.types import SENTIMENTS
 from tweetspan.ui import browser, highlight, shell, studies, text, widgets
 from tweetspan.ui.focus import Focus
 
-_UNASKED, _UNASKED_IF_LIGHT = 300, 500  # rows that are read before anything is pressed
-_BATCH = 250
+_UNASKED = 300  # rows that are read before anything is pressed
+_BATCH = 150
 _MISTAKES = {
     f"{label} taken for {found}": (label, found) for label, found in permutations(SENTIMENTS, 2)
 }
@@ -139,7 +139,7 @@ def _listed(mistakes: pd.DataFrame, focus: Focus) -> None:
 
 def _begun(source: studies.Source, model: pipeline.Model) -> _Detected:
     found = _detected(source, model, source.stamp, (model.detector or model).manifest.hash)
-    _read(found, source, model, _UNASKED_IF_LIGHT if model.pool else _UNASKED)
+    _read(found, source, model, _UNASKED)
     return found
 
 

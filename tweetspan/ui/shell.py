@@ -10,7 +10,7 @@ from tweetspan import pipeline
 from tweetspan.jobs import job
 from tweetspan.store import backbones, home, stored
 from tweetspan.types import DEVICES
-from tweetspan.ui import text, training, widgets
+from tweetspan.ui import preloading, text, training, widgets
 
 _STYLE = Path(__file__).with_name("style.css").read_text(encoding="utf-8")
 _PAGES = {  # by group: each script's label and icon
@@ -53,6 +53,8 @@ def page(title: str, lead: str, wide: bool = False) -> Iterator[None]:
     _sidebar()
     with text.errors():
         yield
+    if st.context.url:  # a browser's, and not a test's
+        preloading.thread()
 
 
 def link(name: str, label: str | None = None, **choices: str) -> None:
@@ -92,24 +94,21 @@ def model(thorough: bool = False) -> pipeline.Model:
             for backbone in missing:
                 backbones.fetch(*backbone)
         st.rerun()
-    thorough = thorough and manifest.usual != manifest.thorough  # or it would be loaded twice
-    return named_model(st.session_state.model, thorough)
+    return named_model(st.session_state.model, st.session_state.device, thorough)
 
 
-def named_model(name: str, thorough: bool = False) -> pipeline.Model:
+def named_model(name: str, device: str, thorough: bool = False) -> pipeline.Model:
     """One that needs no download, whichever the sidebar names."""
     folder = home.model(name)
-    return _load(
-        folder, (folder / home.MANIFEST).stat().st_mtime_ns, st.session_state.device, thorough
-    )
+    manifest = stored.manifest(folder)
+    thorough = thorough and manifest.usual != manifest.thorough  # or it would be loaded twice
+    return _load(folder, (folder / home.MANIFEST).stat().st_mtime_ns, device, thorough)
 
 
 def _sidebar() -> None:
     models = home.models()
     if "default_model" not in st.session_state:
-        best = home.shipped().get("ensemble")
-        ready = best and not backbones.missing(stored.manifest(best), best)
-        st.session_state.default_model = "ensemble" if ready else "fast"
+        st.session_state.default_model = backbones.default_model()
     with st.sidebar:
         st.html('<div class="ts-brand ts-positive">tweet<mark>span</mark></div>')
         pickers = st.container(horizontal=True, gap="xsmall", wrap=False)

@@ -113,16 +113,13 @@ def offer_evaluation(found: Answered, model: str) -> None:
             key=f"evaluate-{model}",
             type="secondary" if missing < len(found.found) else "primary",
         ):
-            task.start()
+            task.model_copy(update={"device": st.session_state.device}).start()
             st.rerun()
 
 
 def _task(rows: Source, model: str) -> Evaluate:
     weights = stored.manifest(home.model(model)).hash
-    device = st.session_state.device
-    return Evaluate(
-        set=rows.name, content=rows.content, model=model, weights=weights, device=device
-    )
+    return Evaluate(set=rows.name, content=rows.content, model=model, weights=weights)
 
 
 def _stamp(path: Path) -> Stamp:

@@ -50,11 +50,10 @@ def draw(file: LabellingFile, model: Model, posts: Mapping[str, Post], last: str
     for text, (_, label) in list(queue.items()):
         if posts.get(text) != label:  # in another tab, or by an import
             del queue[text]
-    picker, taken = _picker(file.folder, model.manifest.hash, file, model), dict.fromkeys(posts)
-    taken |= dict.fromkeys(queue)
+    order, taken = picker(file, model), dict.fromkeys([*posts, *queue])
     finding = nullcontext() if queue else st.spinner("Finding the texts most worth labelling…")
     with place, finding:
-        while len(queue) < _AHEAD and (picked := picker.pick(taken)):
+        while len(queue) < _AHEAD and (picked := order.pick(taken)):
             queue[picked], taken[picked] = (_suggested(model, picked), None), None
     empty = "Nothing is left to label."
     if others := len(file.texts) - len(posts):
@@ -62,6 +61,11 @@ def draw(file: LabellingFile, model: Model, posts: Mapping[str, Post], last: str
     if file.own_posts:
         empty += " To label the file's own rows afresh, add it again with Sentiment set to “None”."
     editor.queue(_key(file), [card for card, _ in queue.values()], last, empty)
+
+
+def picker(file: LabellingFile, model: Model) -> picking.Picker:
+    """One for all tabs, which reads each text once."""
+    return _picker(file.folder, model.manifest.hash, file, model)
 
 
 def _suggested(model: Model, text: str) -> Card:

@@ -44,7 +44,12 @@ def file() -> LabellingFile | None:
         st.success(text.plain(report[0]))
         if report[1:]:
             st.warning("  \n".join(map(text.plain, report[1:])))
-    return _loaded(files[code].folder, files[code])
+    return loaded(files[code])
+
+
+def loaded(file: LabellingFile) -> LabellingFile:
+    """One object for all tabs, which holds the parsed file."""
+    return _loaded(file.folder, file)
 
 
 def open_file(content: bytes, name: str, choices: Choices) -> None:
@@ -111,6 +116,5 @@ def _key(widget: str) -> str:
 
 @st.cache_resource(max_entries=3, show_spinner="Reading the file…")
 def _loaded(folder: Path, _file: LabellingFile) -> LabellingFile:
-    """One object for all tabs, which holds the parsed file."""
     _ = _file.texts
     return _file

@@ -1,0 +1,75 @@
+"""Once the first page is drawn, a thread loads what the others would make a person wait for."""
+
+import logging
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+
+NAME = "preload"
+# The GIL's usual 5 ms turns made a page 4 times as slow while this thread imported torch.
+_TURN = 0.0002  # seconds
+
+
+@cache
+def thread() -> threading.Thread:
+    """Started once. It only fills caches, so a page that comes sooner loads for itself."""
+    log = logging.getLogger("streamlit.runtime.scriptrunner_utils.script_run_context")
+    log.addFilter(lambda record: record.threadName != NAME)  # that its spinners have no page
+    started = threading.Thread(target=_run, name=NAME)
+    started.start()
+    return started
+
+
+def _run() -> None:
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(_TURN)
+    steps: list[Callable[[], None]] = [_errors, _models, _attributions, _themes, _labelling]
+    for step in steps:
+        if threading.main_thread().is_alive():  # or the app is stopping, and waits for this
+            with suppress(Exception):  # the page that needs it meets the same error, and says so
+                step()
+    sys.setswitchinterval(usual)
+
+
+def _errors() -> None:
+    from tweetspan.store import home
+    from tweetspan.tables import datasets
+    from tweetspan.ui import studies
+
+    for name in datasets.labelled_sets().keys() & {"sample", "competition"}:
+        for model in home.shipped():
+            studies.answered(studies.source(name), model).study("words")
+
+
+def _models() -> None:
+    from tweetspan.store import backbones
+    from tweetspan.ui import shell
+
+    shell.named_model(backbones.default_model(), "auto")
+    shell.named_model("fast", "auto", thorough=True)
+
+
+def _attributions() -> None:
+    from tweetspan.explain import attribution
+    from tweetspan.ui import shell, widgets
+
+    model = shell.named_model("fast", "auto")
+    attribution.explain(model, model.trace(widgets.FIRST_TWEET), method="gradient-x-input")
+
+
+def _themes() -> None:
+    from tweetspan.ui import files
+
+    files.result(None).themes()
+
+
+def _labelling() -> None:
+    from tweetspan.insights.labelling import LabellingFile
+    from tweetspan.ui import shell
+    from tweetspan.ui.labelling import adapting, cards, choosing
+
+    for file in map(choosing.loaded, LabellingFile.every()[:1]):
+        model = shell.named_model(adapting.latest_model(file), "auto")
+        cards.picker(file, model).pick(file.posts())
