@@ -1,15 +1,12 @@
 """Once the first page is drawn, a thread loads what the others would make a person wait for."""
 
 import logging
-import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 
 NAME = "preload"
-# The GIL's usual 5 ms turns made a page 4 times as slow while this thread imported torch.
-_TURN = 0.0002  # seconds
 
 
 @cache
@@ -23,14 +20,11 @@ def thread() -> threading.Thread:
 
 
 def _run() -> None:
-    usual = sys.getswitchinterval()
-    sys.setswitchinterval(_TURN)
     steps: list[Callable[[], None]] = [_errors, _models, _attributions, _themes, _labelling]
     for step in steps:
         if threading.main_thread().is_alive():  # or the app is stopping, and waits for this
             with suppress(Exception):  # the page that needs it meets the same error, and says so
                 step()
-    sys.setswitchinterval(usual)
 
 
 def _errors() -> None:
