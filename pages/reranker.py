@@ -54,7 +54,7 @@ def whole_set(on: focus.Focus, weights: dict[str, float], first: str) -> None:
     if not result.numbers:
         return
     change = result.after - result.before
-    paired, columns = bootstrap(change.round(3)), st.columns(4)
+    paired, columns = bootstrap(change.round(3)), widgets.figures(4)
     columns[0].metric(
         "Not reranked",
         f"{result.before.mean():.4f}",

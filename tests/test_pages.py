@@ -74,9 +74,9 @@ def button(app, label):
     return next(one for one in app.button if one.label == label)
 
 
-def finished_run(name, data=datasets.SAMPLE, choices=None):
+def finished_run(name, data=datasets.SAMPLE, choices=None, recipe="fast"):
     """A copy of `fast` that claims to have trained on this file."""
-    config = RunConfig.read(recipes.load("fast", "smoke"), data, name=name, choices=choices)
+    config = RunConfig.read(recipes.load(recipe, "smoke"), data, name=name, choices=choices)
     config.freeze()
     model = shutil.copytree(folders.model("fast"), config.folder / "model")
     Job(config.folder).write(State(status="done", arguments=config.arguments(), queued=1))
@@ -226,6 +226,14 @@ def test_a_run_is_analysed_on_its_own_rows_or_not_at_all(tmp_path):
     data.unlink()  # the copy serves from now on
     assert ran(button(opened("runs"), "Analyse this run").click()).title[0].value == "Errors"
     assert "These runs need it: mine" in said(ran(button(opened("data"), "Remove…").click()))
+
+
+def test_an_adapted_run_is_analysed_on_its_sentiments(tmp_path):
+    rows = "".join(f"{t.text},{t.sentiment}\n" for t in make_tweets(40))
+    (data := tmp_path / "mine.csv").write_text(f"text,sentiment\n{rows}")
+    finished_run("mine", data, recipe="adapt")
+    app = ran(button(opened("runs"), "Analyse this run").click())
+    assert app.title[0].value == "Errors" and "only the sentiment is scored" in said(app)
 
 
 def test_runs_moves_to_the_run_that_was_just_started(monkeypatch):

@@ -39,7 +39,7 @@ def _oddity(study: Study, number: int) -> str:
     words = [form for form in split(tweet.text[start:end]).forms if len(form) > 1 or form.isalnum()]
     if not words:
         return "The label has no word."
-    if tweet.sentiment == "neutral":
+    if tweet.sentiment == "neutral" and study.frame.whole[number] < 0.5:
         return "A neutral tweet is labelled with a small part of itself."
     if set(words) <= FUNCTION - OPENERS:
         return "The label has only function words."

@@ -57,10 +57,12 @@ def _verdict(name: str, paired: runs.Paired) -> str:
     if change.rows >= _ENOUGH and (change.low > 0 or change.high < 0):
         verdict = "better than" if change.low > 0 else "worse than"
     measure = "accuracy" if name == "sentiment" else "Jaccard"
+    doubt = f"95% interval of the change: {change.low:+.3f} to {change.high:+.3f}"
+    if change.rows < _ENOUGH:
+        doubt = f"it takes {_ENOUGH} to tell"
     return (
         f"{name.capitalize()}: {verdict} the shipped fast. The {measure} is {paired.after:.3f} "
-        f"against {paired.before:.3f} on {change.rows:,} held-out rows "
-        f"(95% interval of the change: {change.low:+.3f} to {change.high:+.3f})."
+        f"against {paired.before:.3f} on {change.rows:,} held-out rows ({doubt})."
     )
 
 

@@ -31,13 +31,13 @@ def table(frame: pd.DataFrame, focus: Focus, ordered: bool) -> None:
         hidden: dict[str, Any] = {"bind": "query-params", "label_visibility": "collapsed"}
         search, kinds = search_box(), [*KINDS, EXACT, *_MARKED]
         kind = st.selectbox(
-            "Kind", kinds, None, key="kind", placeholder="Any kind", width=150, **hidden
+            "Kind", kinds, None, key="kind", placeholder="Any kind", width=140, **hidden
         )
         feeling = st.selectbox(
-            "Feeling", SENTIMENTS, None, key="only", placeholder="Any feeling", width=135, **hidden
+            "Feeling", SENTIMENTS, None, key="only", placeholder="Any feeling", width=125, **hidden
         )
         sorts = [*(["as ranked"] if ordered else []), *_SORTS, "by row"]
-        sort = st.selectbox("Sort", sorts, key="order" if ordered else "sort", width=135, **hidden)
+        sort = st.selectbox("Sort", sorts, key="order" if ordered else "sort", width=125, **hidden)
     total = len(frame)
     if search:
         frame = frame[frame.folded.str.contains(search.casefold(), regex=False).astype(bool)]

@@ -15,7 +15,8 @@ _SUBMISSION = "a Kaggle submission"
 
 
 def headline(study: Study, focus: Focus) -> None:
-    for column, (name, (score, whole)) in zip(st.columns(4), study.scores.items(), strict=False):
+    columns = widgets.figures(4)
+    for column, (name, (score, whole)) in zip(columns, study.scores.items(), strict=False):
         with column.container(border=True, gap=None):
             st.metric(f"{name.capitalize()}: {score.rows:,} rows", f"{score.mean:.3f}")
             st.caption(f"{score.low:.3f} to {score.high:.3f}  \nwhole tweet {whole:.3f}")

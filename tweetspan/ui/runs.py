@@ -67,7 +67,12 @@ def focus_on(job: Job, state: State) -> None:
 
 
 def _curves(lines: dict[str, list[runs.Logged]], key: str) -> None:
-    for column, title in zip(st.columns(3) if lines else (), curves.CURVES, strict=False):
+    logged = [
+        title
+        for title, value in curves.CURVES.items()
+        if any(runs.curve(steps, value) for steps in lines.values())
+    ]
+    for column, title in zip(st.columns(len(logged)) if logged else (), logged, strict=True):
         with column:
             widgets.heading(title, _HOW[title])
             widgets.chart(curves.training(lines, title), f"{key}-{title}")

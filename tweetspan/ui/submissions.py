@@ -43,7 +43,8 @@ def picker(source: studies.Source) -> None:
     if title == _UPLOAD:
         uploader(source, _KEY)
     elif path := files().get(title):
-        st.button("Remove this file", on_click=_remove, args=[path], type="tertiary")
+        with st.container(width="content", height=68, border=False, vertical_alignment="bottom"):
+            st.button("Remove this file", on_click=_remove, args=[path], type="tertiary")
 
 
 def uploader(source: studies.Source, picker_key: str) -> None:

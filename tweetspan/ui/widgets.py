@@ -7,6 +7,7 @@ from typing import Any
 
 import plotly.graph_objects as go
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 from streamlit.errors import StreamlitAPIException
 
 from tweetspan.jobs import describe, job
@@ -22,6 +23,11 @@ def heading(title: str, how_to_read: str) -> None:
     with st.container(gap=None):
         st.subheader(title, anchor=False)
         st.caption(how_to_read)
+
+
+def figures(count: int) -> list[DeltaGenerator]:
+    """Columns for metrics, once a page. They wrap where a number would be cut, two to a phone."""
+    return st.container(key="figures").columns(count)
 
 
 def chart(figure: go.Figure, key: str, on_click: Callable[[int, int], None] | None = None) -> None:

@@ -75,5 +75,8 @@ def figure(traces: Sequence[dict[str, Any]], height: int, **layout: Any) -> go.F
         "showlegend": sum("name" in trace for trace in traces) > 1,
         "legend": {"orientation": "h", "yanchor": "bottom", "y": 1.0, "traceorder": "normal"},
         "dragmode": False,
+        # Transparent, or a chart keeps the old background when the theme changes.
+        "paper_bgcolor": "rgba(0,0,0,0)",
+        "plot_bgcolor": "rgba(0,0,0,0)",
     }
     return go.Figure({"data": list(traces), "layout": usual | layout}, _validate=False)

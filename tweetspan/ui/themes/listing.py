@@ -8,6 +8,7 @@ from tweetspan.insights import phrases, words
 from tweetspan.insights.groups import Mask
 from tweetspan.insights.report.contents import during
 from tweetspan.insights.themes import summary
+from tweetspan.tables.exports import storable
 from tweetspan.ui import rows, text, widgets
 from tweetspan.ui.themes import editor
 from tweetspan.ui.themes.scope import Scope, pick, picked
@@ -16,15 +17,13 @@ _PAGE = 6
 
 
 def draw(scope: Scope) -> None:
+    ways = {"theme": scope.ranked, "group": scope.split, "period": scope.times}
     picks = {
         key: (value, groups)
-        for key, groups in (
-            ("theme", scope.ranked),
-            ("group", scope.split),
-            ("period", scope.times),
-        )
+        for key, groups in ways.items()
         if groups and (value := picked(key, groups))
     }
+    values = {key: value for key, (value, _) in picks.items()}
     within, said = scope.ranked.of_row >= 0, []
     for value, groups in picks.values():
         within = within & groups.rows(value)
@@ -40,11 +39,31 @@ def draw(scope: Scope) -> None:
         f"{count:,} {scope.sentiment} tweet{'' if count == 1 else 's'}",
         f"**{text.plain(' · '.join(said))}**" if said else f"Typical ones first. {rows.KEY}",
     )
-    if said:
-        st.button("Show all", on_click=pick, type="tertiary", icon=":material/close:")
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        for key, groups in ways.items():
+            if groups and (key != "period" or st.session_state.get("view") == "Over time"):
+                _picker(key, groups.names, values)
+        if said:
+            st.button("Show all", on_click=pick, type="tertiary", icon=":material/close:")
     if picks:
-        _phrases(scope, within, {key: value for key, (value, _) in picks.items()})
+        _phrases(scope, within, values)
     _tweets(scope, found, sought, f"page-{scope.sentiment}-{said}-{scope.filter}-{count}")
+
+
+def _picker(kind: str, names: list[str], picks: dict[str, str]) -> None:
+    """What a click on the charts does, for the keyboard."""
+    key = f"pick-{kind}"
+    st.session_state[key] = picks.get(kind)  # the address decides, as a click changes that too
+    st.selectbox(
+        f"List a {kind}",
+        names,
+        None,
+        format_func=storable,
+        key=key,
+        on_change=lambda: pick(**picks | {kind: st.session_state[key]}),
+        placeholder=f"Any {kind}",
+        label_visibility="collapsed",
+    )
 
 
 def _phrases(scope: Scope, within: Mask, picks: dict[str, str]) -> None:
