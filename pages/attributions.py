@@ -51,7 +51,7 @@ with shell.page("Attributions", "How much each word did for the answer.", wide=T
             format_func=names.part,
             key="part",
             bind="query-params",
-            width=190,
+            width=170,
             help=f"{names.PARTS} A larger reader takes a few seconds to explain.",
         )
     absent = [] if on.trace.proposals else ["A neutral text is answered whole, by rule."]

@@ -48,7 +48,7 @@ def page(title: str, lead: str, wide: bool = False) -> Iterator[None]:
     st.set_page_config(page_title=f"{title} · tweetspan", page_icon="🖍️", initial_sidebar_state=310)
     st.html(f"<style>:root {{ --ts-width: {80 if wide else 56}rem; }} {_STYLE}</style>")
     with st.container(gap=None):
-        st.title(title, anchor="page")
+        st.title(title, anchor=False)
         st.markdown(lead)
     _sidebar()
     with text.errors():
@@ -110,8 +110,7 @@ def _sidebar() -> None:
     if "default_model" not in st.session_state:
         st.session_state.default_model = backbones.default_model()
     with st.sidebar:
-        skip = '<a class="ts-skip" href="#page">Skip to the page</a>'  # for the keyboard
-        st.html(f'<div class="ts-brand ts-positive">tweet<mark>span</mark>{skip}</div>')
+        st.html('<div class="ts-brand ts-positive">tweet<mark>span</mark></div>')
         pickers = st.container(horizontal=True, gap="xsmall", wrap=False)
         training.active_jobs()
         with st.container(gap=None):

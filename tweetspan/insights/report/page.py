@@ -43,7 +43,8 @@ def _headline(report: Report) -> str:
 
 
 def _leaders(section: Section) -> str:
-    first = "; ".join(f"“{one.name}” ({one.share:.0%})" for one in section.themes[:3])
+    largest = [one for one in section.themes if one.count][:3]
+    first = "; ".join(f"“{one.name}” ({one.share:.0%})" for one in largest)
     return f"The largest themes of {TITLES[section.sentiment].lower()}: {first}."
 
 

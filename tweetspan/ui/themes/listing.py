@@ -40,9 +40,9 @@ def draw(scope: Scope) -> None:
         f"**{text.plain(' · '.join(said))}**" if said else f"Typical ones first. {rows.KEY}",
     )
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-        for key, groups in ways.items():
-            if groups and (key != "period" or st.session_state.get("view") == "Over time"):
-                _picker(key, groups.names, values)
+        for key, way in ways.items():
+            if way and (key != "period" or st.session_state.get("view") == "Over time"):
+                _picker(key, way.names, values)
         if said:
             st.button("Show all", on_click=pick, type="tertiary", icon=":material/close:")
     if picks:
