@@ -31,13 +31,13 @@ def table(frame: pd.DataFrame, focus: Focus, ordered: bool) -> None:
         hidden: dict[str, Any] = {"bind": "query-params", "label_visibility": "collapsed"}
         search, kinds = search_box(), [*KINDS, EXACT, *_MARKED]
         kind = st.selectbox(
-            "Kind", kinds, None, key="kind", placeholder="Any kind", width=150, **hidden
+            "Kind", kinds, None, key="kind", placeholder="Any kind", width=140, **hidden
         )
         feeling = st.selectbox(
-            "Feeling", SENTIMENTS, None, key="only", placeholder="Any feeling", width=135, **hidden
+            "Feeling", SENTIMENTS, None, key="only", placeholder="Any feeling", width=125, **hidden
         )
         sorts = [*(["as ranked"] if ordered else []), *_SORTS, "by row"]
-        sort = st.selectbox("Sort", sorts, key="order" if ordered else "sort", width=135, **hidden)
+        sort = st.selectbox("Sort", sorts, key="order" if ordered else "sort", width=125, **hidden)
     total = len(frame)
     if search:
         frame = frame[frame.folded.str.contains(search.casefold(), regex=False).astype(bool)]
@@ -92,8 +92,16 @@ def paged(
             )
 
 
-def panel(focus: Focus) -> None:
-    _opened(focus)
+def panel(focus: Focus, submitted: pd.DataFrame | None = None) -> None:
+    """`submitted` has a file's answers. The open row's is shown above the model's."""
+    _heading(focus)
+    if submitted is not None:
+        if focus.number in submitted.index:
+            st.html(highlight.listed(submitted.loc[focus.number].to_dict(), "your file"))
+        st.caption(
+            f"The answer of {text.plain(st.session_state.model)}, which these pages explain:"
+        )
+    focus.show()
     shell.links("heatmaps", "candidates", "reranker", "attributions")
     if not focus.number:
         return
@@ -117,16 +125,16 @@ def panel(focus: Focus) -> None:
 
 def detection_panel(focus: Focus) -> None:
     """The open text with its sentiment hidden. Other pages give a span row's."""
-    _opened(focus.detecting())
+    _heading(focus)
+    focus.detecting().show()
     choices = {"on": TYPED, "text": focus.text, "sentiment": "detect"} if focus.asked else {}
     with st.container(horizontal=True):
         shell.link("attributions", "Why this sentiment?", **choices, target="sentiment")
         shell.link("heatmaps", **choices)
 
 
-def _opened(focus: Focus) -> None:
+def _heading(focus: Focus) -> None:
     st.subheader(f"Row {focus.number}" if focus.number else "Your text", anchor=False)
-    focus.show()
 
 
 def _notes(tweet: Tweet, shifted: bool) -> None:
@@ -137,9 +145,7 @@ def _notes(tweet: Tweet, shifted: bool) -> None:
     card = editor.Card(Post(tweet.text, tweet.sentiment, span), remark)
     editor.correction(_EDITOR, card, _store_corrections)
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        st.text_input(
-            "Note", saved.note, key=key, on_change=lambda: _amend(tweet, note=st.session_state[key])
-        )
+        st.text_input("Note", saved.note, key=key, on_change=_store_note, args=(tweet, key))
         if saved.span:
             st.button("Remove the correction", on_click=lambda: _amend(tweet, span=None))
 
@@ -148,10 +154,15 @@ def _store_corrections() -> None:
     with text.errors():
         for action in editor.actions(_EDITOR):
             if isinstance(action, editor.Save) and (post := action.post).sentiment and post.span:
-                tweet = Tweet(post.text, post.sentiment, post.span)
-                notes.write(tweet, notes.Note(note=notes.read(tweet).note, span=post.span))
+                notes.amend(Tweet(post.text, post.sentiment, post.span), span=post.span)
+
+
+def _store_note(tweet: Tweet, key: str) -> None:
+    """The click that leaves the box starts another run. Streamlit would then stop this one at
+    `st.session_state[key]`, and never call back again. It does not stop at `to_dict`."""
+    _amend(tweet, note=st.session_state.to_dict()[key])
 
 
 def _amend(tweet: Tweet, **changes: object) -> None:
     with text.errors():
-        notes.write(tweet, notes.read(tweet).model_copy(update=changes))
+        notes.amend(tweet, **changes)
