@@ -23,7 +23,7 @@ from tweetspan.training.loop import Examples, fit
 from tweetspan.training.progress import Report
 
 # Raise a kind's number with any change to code that alters what it learns.
-CODE_VERSIONS = {"reader": 1, "stacker": 2, "reranker": 1}
+CODE_VERSIONS = {"reader": 2, "stacker": 2, "reranker": 1}
 
 
 @dataclass(frozen=True, slots=True)

@@ -77,7 +77,7 @@ class Distillation:
             found[name].reshape(len(rows), -1).any(1) for name in ("sentiment", "chance", "tags")
         )
         kept = (1 - settings.share * np.array(list(answered)).T).tolist()  # of each label's weight
-        return [
+        rows = [
             replace(
                 row,
                 soft=one,
@@ -90,10 +90,27 @@ class Distillation:
             )
             for row, one, (sentiment, span, tags) in zip(rows, soft, kept, strict=True)
         ]
+        if settings.spans_only:
+            for at, row in enumerate(extra, len(labelled)):
+                if row.span_weight:
+                    rows[at] = within_label(rows[at])
+        return rows
 
     def _pretrained(self) -> list[schema.Pretrained]:
         classifier = self.settings.auxiliary if self.unlabelled else None
         return [one for one in (classifier, self.settings.embedder) if one]
+
+
+def within_label(row: Example) -> Example:
+    """The teachers' spans that lie within the labelled one, which gets the others' probability.
+
+    So another source's label says where the span is, and the teachers how long spans are.
+    """
+    assert row.soft
+    inside = row.soft.chance * ((row.soft.first >= row.span[0]) & (row.soft.last <= row.span[1]))
+    share = min(float(inside[SENTIMENTS.index(row.sentiment)].sum(dtype=float)), 1.0)
+    soft = row.soft._replace(chance=inside.astype(np.float32) / max(share, 1e-6))
+    return replace(row, soft=soft, span_weight=1 - share)
 
 
 def with_drawn_spans(rows: Sequence[Example], shifted: bool, seed: int) -> list[Example]:

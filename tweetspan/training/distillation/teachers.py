@@ -61,10 +61,7 @@ class TeacherReaders:
         """
         passages = [*(question.pieces for question in labelled), *extra, *unlabelled[: self.rows]]
         wholes = [*texts, *(passage.text for passage in passages[len(texts) :])]
-        skipped = range(len(labelled), len(labelled) + len(extra)) if self.spans_only else range(0)
-        hidden = {
-            row: Question(one, None) for row, one in enumerate(passages) if row not in skipped
-        }
+        hidden = {row: Question(one, None) for row, one in enumerate(passages)}
         result = _blank(len(labelled) + len(extra) + len(unlabelled))
         held = residency.fitting(self.readers, device)
         load = cache(lambda part: residency.opened(backends.reader, part, device, held))
