@@ -32,11 +32,12 @@ def without(model: Model, *names: str, **changes: object) -> Model:
 
 def changes(tweets: Sequence[Tweet]) -> Iterator[tuple[str, pd.Series]]:
     """What each part adds, row by row."""
-    model = tweetspan.load("ensemble").cached()
+    model = tweetspan.load("ensemble", thorough=True).cached()
     whole, stackers = scores(model, tweets), ("rnn", "cnn", "wavenet")
     rerankers = "predicted_jaccard", "external_score"
     cases = {
         "Both further readers": without(model, "twin", "small"),
+        "The reader `twin`": without(model, "twin"),
         "The three stackers (1st place)": without(model, *stackers),
         "The regressor (2nd place)": without(model, "predicted_jaccard"),
         "The conditional and character heads (3rd place)": without(

@@ -40,7 +40,7 @@ def rebuild(name: str, source: Path, data: Path, extra: Path, scratch: Path) -> 
     [member] = theirs.members.values()
     kept = {"folded": old.recipe.members[SMALL[name]].folded, "teacher": theirs.teacher}
     members = old.recipe.members | {SMALL[name]: member.model_copy(update=kept)}
-    decoder = old.recipe.decoder.model_copy(update={"detectors": (SMALL[name],)})
+    decoder = old.recipe.decoder.model_copy(update={"detectors": (SMALL[name],), "on_demand": True})
     recipe = old.recipe.model_copy(update={"members": members, "decoder": decoder})
 
     config = RunConfig.read(recipe, data / "train.csv", data / "valid.csv", extra=[extra])

@@ -22,6 +22,7 @@ from tweetspan.store import hashes, stored
 from tweetspan.training import examples
 from tweetspan.training.config import RunConfig
 from tweetspan.training.distillation import auxiliary
+from tweetspan.training.distillation.students import within_label
 from tweetspan.training.distillation.teachers import TeacherReaders, pooled
 
 TWEETS = make_tweets(300, shifted=True)
@@ -251,3 +252,13 @@ def test_teaching_that_cannot_work_is_refused(tmp_path, written, message):
     (path := tmp_path / "mine.toml").write_text(written)
     with pytest.raises(TweetspanError, match=message):
         RunConfig(recipes.load(str(path), "smoke"), TWEETS).check()
+
+
+@pytest.mark.parametrize(("label", "kept"), [((0, 3), 0.6), ((2, 3), 0.0), ((0, 5), 1.0)])
+def test_a_label_takes_the_probability_of_the_teachers_spans_outside_it(label, kept):
+    first, last, chance = (np.array([row] * 3) for row in ([1, 5], [1, 5], [0.6, 0.4]))
+    soft = examples.SoftTargets(None, first, last, chance, None, None, None, None)
+    row = examples.Example(split("refund never came . . thanks"), "negative", span=label, soft=soft)
+    found = within_label(row)
+    assert found.span_weight == pytest.approx(1 - kept)
+    assert found.soft.chance[0].sum() == pytest.approx(float(kept > 0))

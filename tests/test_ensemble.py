@@ -10,7 +10,7 @@ from samples import Silent, explain, make_tweets, texts, train
 import tweetspan
 from tweetspan.evaluation import evaluate
 from tweetspan.explain import attribution
-from tweetspan.store import hashes, predictions, runs
+from tweetspan.store import hashes, home, predictions, runs, stored
 from tweetspan.store.predictions import Predictions
 from tweetspan.training import readers, second_level, tuning
 from tweetspan.training.outputs import OutputCache
@@ -196,6 +196,13 @@ def test_no_second_level_input_comes_from_a_model_that_saw_its_row(home, backbon
         t.text for t, fold in zip(TWEETS, stored_for(folder, TWEETS).fold, strict=True) if fold < 0
     }
     assert len(held_out) > 30 and not held_out & set().union(*learnt.values())
+
+
+def test_the_shipped_ensemble_answers_with_its_readers_and_all_their_heads():
+    manifest = stored.manifest(home.model("ensemble"))
+    usual = manifest.stages[manifest.usual]
+    assert usual.decoder.sources.keys() == {"span", "conditional", "characters"}
+    assert {e.role for e in manifest.parts if usual.uses(e, manifest.recipe)} == {"reader"}
 
 
 def test_stages_kept_on_demand_run_only_when_asked_for(backbones):

@@ -155,7 +155,7 @@ def load(
 ) -> Model:
     """A shipped model, a run, a folder or a hub repository, on "auto", "cpu", "cuda" or "mps".
 
-    `thorough` also runs the stages that a model keeps on demand: `fast`'s stacker and ranker.
+    `thorough` also runs the stages that a model keeps on demand: its stackers and ranking.
     """
     folder = hub.model(model)
     manifest = stored.verified(folder)

@@ -183,7 +183,7 @@ class Decoder(Section):
     temperature: float = Field(1.0, gt=0)
     fit_sources: bool = False
     fit_scores: bool = False
-    on_demand: bool = False  # the span head answers alone unless `thorough` is asked for
+    on_demand: bool = False  # the readers answer alone unless `thorough` is asked for
     detectors: tuple[Name, ...] = _added(())  # members that give sentiment and opinions; (): all
 
 

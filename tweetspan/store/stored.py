@@ -117,8 +117,10 @@ class Manifest(Record):
 
     @property
     def usual(self) -> str:
-        """The last stage, unless the recipe keeps the later ones for when they are asked for."""
-        return next(iter(self.stages)) if self.recipe.decoder.on_demand else self.thorough
+        """The last stage, unless the recipe keeps stackers and ranking for when they are asked for."""
+        if not self.recipe.decoder.on_demand:
+            return self.thorough
+        return "heads" if "heads" in self.stages else next(iter(self.stages))
 
 
 def manifest(folder: Path) -> Manifest:

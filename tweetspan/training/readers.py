@@ -17,7 +17,7 @@ from tweetspan.runtime.parts import Backbone
 from tweetspan.runtime.protocols import Read
 from tweetspan.spans.metrics import jaccard
 from tweetspan.spans.tokens import Aligner
-from tweetspan.store import hashes, home, stored
+from tweetspan.store import backbones, hashes, home, stored
 from tweetspan.store.hashes import Hashes
 from tweetspan.training import data, examples
 from tweetspan.training.distillation.students import Distillation, with_drawn_spans
@@ -156,9 +156,8 @@ def with_teachers(
         manifest = stored.verified(folder := home.model(settings.model))
         entries = stored.teachers(manifest.recipe, manifest.parts)
         parts, rows = {e: stored.part(folder, e) for e in entries}, settings.rows or len(unlabelled)
-        # A student that continues from its teacher must keep even what that knows by heart.
-        continued = settings.model == job.member.reader.backbone
-        seen = stored.seen(folder)[: 0 if continued else None]
+        # What its backbone has trained on, a student must keep even if a teacher knows it by heart.
+        seen = np.setdiff1d(stored.seen(folder), backbones.seen(job.member.reader.backbone))
         add(parts, manifest.recipe.data.split_seed, seen, rows, "model" in settings.spans_only)
     for name, rows in settings.recipes.items():
         stages = trained[name]

@@ -305,7 +305,7 @@ def _typed(source: studies.Source, answer: Answer) -> Focus:
         key="thorough",
         bind="query-params",
         persist_state="session",
-        help="Its character stacker and ranker, as with `--thorough`. Without them, the answer is "
+        help="Its stackers and ranking, as with `--thorough`. Without them, the answer is "
         "that of Find a span.",
     )
     return replace(focus, thorough=thorough)
