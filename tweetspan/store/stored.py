@@ -117,7 +117,7 @@ class Manifest(Record):
 
     @property
     def usual(self) -> str:
-        """The last stage, unless the recipe keeps stackers and ranking for when they are asked for."""
+        """The last stage, unless the recipe keeps its stackers and ranking on demand."""
         if not self.recipe.decoder.on_demand:
             return self.thorough
         return "heads" if "heads" in self.stages else next(iter(self.stages))
