@@ -11,6 +11,7 @@ import random
 import re
 import sys
 from collections.abc import Iterator
+from itertools import compress
 from pathlib import Path
 
 import pandas as pd
@@ -77,7 +78,9 @@ def main(data: Path) -> None:
     ]
     extra = [row for row in extra if key(row["text"]) not in barred]
     draws = random.Random(0)
-    sample = [row for row in extra if draws.random() < SAMPLED.get(row["source"], 1)]
+    left = [draws.random() >= SAMPLED.get(row["source"], 1) for row in extra]
+    sample = [row for row, out in zip(extra, left, strict=True) if not out]
+    extra = [*sample, *compress(extra, left)]  # so the teachers' answers for the sample are reused
     for name, rows in ("extra", extra), ("extra_sample", sample), ("written_heldout", heldout):
         lines = (json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
         (data / f"{name}.jsonl").write_text("".join(lines), encoding="utf-8")
