@@ -15,6 +15,7 @@ import tweetspan
 from tweetspan import cli
 
 pytest_plugins = ["browsing"] if find_spec("playwright") else []  # the GPU check needs none
+_MAIN = sys.modules["__main__"]
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=150, database=None)
 settings.load_profile("quick")
 
@@ -22,6 +23,12 @@ settings.load_profile("quick")
 @pytest.fixture(scope="session", autouse=True)
 def _private_folders(tmp_path_factory):
     os.environ["TWEETSPAN_HOME"] = str(tmp_path_factory.mktemp("home"))
+
+
+@pytest.fixture(autouse=True)
+def _own_main_module(monkeypatch):
+    """Streamlit's AppTest leaves its page as `__main__`, which spawned workers would run."""
+    monkeypatch.setitem(sys.modules, "__main__", _MAIN)
 
 
 @pytest.fixture

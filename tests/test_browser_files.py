@@ -147,7 +147,7 @@ def test_messages_name_the_controls_that_answer_them(page):
     expect(page.get_by_test_id("stAlert")).to_contain_text("under “The first row holds”")
     choose(page, "The first row holds", "Data")
     expect(page.get_by_text("3 rows, read as Windows-1251")).to_be_visible()
-    expect(page.get_by_test_id("tweets")).to_contain_text("Пётр said")
+    expect(page.get_by_test_id("tweets").first).to_contain_text("Пётр said")
 
 
 def test_a_workbook_opens_on_the_sheet_with_the_texts(page):
@@ -166,7 +166,7 @@ def test_a_workbook_opens_on_the_sheet_with_the_texts(page):
 def test_a_labelled_set_is_kept_with_its_columns(page):
     page.goto("/data")
     upload(page, "own.csv", b"text,why,sentiment\nwhat a bad day,bad,negative\n")
-    expect(page.get_by_text("Which column holds the span?")).to_be_visible()
+    expect(page.get_by_text("With no spans")).to_be_visible()
     choose(page, "Span", "why")
     page.get_by_role("button", name="Keep these 1 labelled rows").click()
     page.get_by_role("button", name="Analyse own-").click()

@@ -55,6 +55,7 @@ def tab(browser, free_port):
 def upload(page, path, texts):
     exports.write(path, ["text"], [[text] for text in texts])
     page.goto("/label")
+    settle(page)
     page.get_by_test_id("stMain").locator("input[type=file]").first.set_input_files(path)
     page.get_by_role("button", name="Start labelling").click()
     expect(shown(page).locator("[data-word]").first).to_be_visible()

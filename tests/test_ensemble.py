@@ -45,7 +45,8 @@ def test_each_solution_reuses_the_ensembles_stages(folder, backbones, name, scor
     model = tweetspan.load(
         train(name, backbones["roberta"], TWEETS, "data.folds=3", progress=progress)
     )
-    assert progress.stages == []
+    # A reranker learns from candidates as its own recipe picks them.
+    assert set(progress.stages) == {e.folder for e in model.parts if e.role == "reranker"}
     assert evaluate(model, FRESH).words["all"].mean > 0.9
     assert all(
         scores <= c.scores.keys()

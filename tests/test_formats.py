@@ -9,6 +9,7 @@ from samples import make_backbone, make_tweets, train, write_csv
 
 from tweetspan import TweetspanError, load
 from tweetspan.insights import extraction
+from tweetspan.insights.output import Output
 from tweetspan.jobs import job
 from tweetspan.jobs.tasks import Extract
 from tweetspan.store import hashes, notes, predictions, stored, weights
@@ -87,7 +88,7 @@ def test_a_home_folder_that_release_0_4_wrote_opens_whole(home, tmp_path, monkey
     assert "Held out: Jaccard" in run("runs", "show", "finished").stdout
 
     [(one, task)] = Extract.every().items()
-    rows = list(extraction.rows(task.table(), extraction.Spans.load(one.folder / task.SPANS)))
+    rows = list(Output(task.table()).rows(extraction.Spans.load(one.folder / task.SPANS)))
     assert [row[2] for row in rows] == ["awful", None, "lovely"] and one.state().status == "done"
     note = notes.read(Tweet("the bus was awful", "negative", (12, 17)))
     assert (note.note, note.span) == ("too short", (8, 17))

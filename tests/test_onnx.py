@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 from samples import make_tweets
+from transformers import AutoConfig, AutoModel
 
 pytest.importorskip("onnxruntime")
 
@@ -32,12 +33,16 @@ TEXTS = ["!", "a" * 300, "so good, " * 40, *(tweet.text for tweet in make_tweets
 QUESTIONS = [Question(split(text), None) for text in TEXTS]
 
 
+def untrained(**changes):
+    return AutoModel.from_config(AutoConfig.for_model(**CONFIG | changes))
+
+
 def small_reader(quick_gelu=True):
     torch.manual_seed(0)
     settings = stored.Part.read(FAST / stored.PART).reader.model_copy(
         update={"heads": ("opinions", "embedding"), "quick_gelu": quick_gelu}
     )
-    base = encoders.blank(CONFIG | {"num_hidden_layers": 1})
+    base = untrained(num_hidden_layers=1)
     return Reader(encoders.adapt(base, settings, CPU), settings).eval().requires_grad_(False)
 
 
@@ -72,6 +77,7 @@ def test_every_head_matches_torch_whatever_the_batch_and_the_stored_type(tmp_pat
         [alone] = read([question])
         assert found.heads.keys() == exact.heads.keys() >= {"opinion_targets", "embedding"}
         for name, values in found.heads.items():
+            assert not np.isnan(values).any()
             np.testing.assert_allclose(values, exact.heads[name], atol=0.05, strict=True)
             np.testing.assert_allclose(values, alone.heads[name], atol=5e-3)
 
@@ -108,7 +114,7 @@ def test_static_scales_keep_the_small_channels_beside_an_outlier(tmp_path):
 @pytest.mark.parametrize(("kind", "depth"), [("bert", 0), ("roberta", 0), ("roberta", 1)])
 def test_adapters_in_int8_match_torch_despite_an_outlier_channel(tmp_path, kind, depth):
     torch.manual_seed(0)
-    base = encoders.blank(CONFIG | {"model_type": kind}).requires_grad_(False)
+    base = untrained(model_type=kind).requires_grad_(False)
     for name, weight in base.named_parameters():
         if name.endswith("output.LayerNorm.bias"):
             weight[5] = 100
