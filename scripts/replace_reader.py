@@ -24,7 +24,7 @@ from tweetspan.training.outputs import OutputCache
 from tweetspan.training.stages import Stage
 
 SMALL = {"fast": "main", "ensemble": "small"}  # the member that is replaced
-OWN_CREDIT = re.compile("- (Backbone|Distilled from) `fast`")
+OWN_CREDIT = re.compile("- (Backbone|Distilled from) `(fast|first-epoch)`")
 
 
 def as_stage(model: Path, part: Path, folder: Path) -> Stage:
