@@ -63,6 +63,12 @@ def test_a_long_text_gives_each_opinion_once_wherever_it_lies(before):
     assert round_trip(text, labelled) == labelled
 
 
+def test_an_opinion_has_no_dangling_word():
+    text = "Slow and refused to open the door"
+    [found] = round_trip(text, [opinion(text, "and refused to open the", "negative")])
+    assert found.text == "refused to open"
+
+
 def test_function_words_and_punctuation_are_no_opinion_and_no_target():
     text = "it is not, so very good!"
     labelled = [opinion(text, "not,", "negative"), opinion(text, "good!", "positive", "it")]

@@ -4,6 +4,7 @@ A piece of an opinion points at every piece of its target alike, or at itself if
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import dropwhile
 from typing import NamedTuple
 
 import numpy as np
@@ -14,9 +15,9 @@ from tweetspan.types import Opinion, Sentiment, Span
 TAGS = ("O", "B-negative", "I-negative", "B-positive", "I-positive")
 POLARITIES: tuple[Sentiment, ...] = ("negative", "positive")
 # These three were chosen on training rows that were held out.
-_INSIDE = 0.4  # the probability from which a piece is part of an opinion
-_LEAST = 0.55  # the confidence from which an opinion is given
-_WITH_PEAK = 0.3  # a target takes in the neighbours that have this share of its peak's probability
+_INSIDE = 0.3  # the probability from which a piece is part of an opinion
+_LEAST = 0.45  # the confidence from which an opinion is given
+_WITH_PEAK = 0.15  # a target takes in the neighbours with this share of its peak's probability
 _FUNCTION_WORDS = frozenset(
     """a about again all also am an and any are aren't as at be because been being but by
     can can't cannot could couldn't did didn't do does doesn't don't even ever for from get got had
@@ -26,6 +27,8 @@ _FUNCTION_WORDS = frozenset(
     was wasn't we were what when which who why will with won't would you your""".split()  # noqa: SIM905
 )
 _NO_EDGE = frozenset([LINK, *".,;:!?'()-/&*…–—"])  # no opinion starts or ends on these
+_NO_START = frozenset(["and", "or", "but", "because"])
+_NO_END = _NO_START | {"a", "an", "the", "my", "your", "our", "their", "of", "to", "as", "than"}
 _NO_TARGET = _FUNCTION_WORDS | _NO_EDGE
 
 
@@ -79,7 +82,7 @@ def _middle(earlier: Passage, later: Passage) -> int:
 def _opinions(text: str, tagged: Tagged) -> Iterator[Opinion]:
     pieces, tags = tagged.passage.pieces, tagged.tags.tolist()
     for run in _runs(tags):
-        own = [at for at in run if pieces.forms[at] not in _NO_EDGE]
+        own = _trimmed(run, pieces.forms)
         if _FUNCTION_WORDS.issuperset(pieces.forms[at] for at in own):
             continue
         negative = sum(tags[at][1] + tags[at][2] for at in own) / len(own)
@@ -87,6 +90,14 @@ def _opinions(text: str, tagged: Tagged) -> Iterator[Opinion]:
         if (confidence := min(max(negative, positive), 1.0)) >= _LEAST:
             span, target = _span(tagged.passage, own[0], own[-1]), _target(tagged, own[0], own[-1])
             yield Opinion.of(text, span, POLARITIES[positive > negative], confidence, target)
+
+
+def _trimmed(run: list[int], forms: Sequence[str]) -> list[int]:
+    """Without punctuation, or words at its ends that belong with what lies outside it."""
+    own = [at for at in run if forms[at] not in _NO_EDGE]
+    while own and forms[own[-1]] in _NO_END:
+        own.pop()
+    return list(dropwhile(lambda at: forms[at] in _NO_START, own))
 
 
 def _runs(tags: list[list[float]]) -> list[list[int]]:
