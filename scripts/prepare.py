@@ -15,6 +15,7 @@ from itertools import compress
 from pathlib import Path
 
 import pandas as pd
+import templates
 
 from tweetspan.tables import corpus
 from tweetspan.tables.corpus import Row
@@ -80,7 +81,8 @@ def main(data: Path) -> None:
     draws = random.Random(0)
     left = [draws.random() >= SAMPLED.get(row["source"], 1) for row in extra]
     sample = [row for row, out in zip(extra, left, strict=True) if not out]
-    extra = [*sample, *compress(extra, left)]  # so the teachers' answers for the sample are reused
+    # With the sample first, the teachers' answers for it are reused.
+    extra = [*sample, *compress(extra, left), *templates.rows(random.Random(0))]
     for name, rows in ("extra", extra), ("extra_sample", sample), ("written_heldout", heldout):
         lines = (json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
         (data / f"{name}.jsonl").write_text("".join(lines), encoding="utf-8")
