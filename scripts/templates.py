@@ -9,34 +9,10 @@ from collections.abc import Iterator
 
 from tweetspan.tables.corpus import Row
 
-THINGS = [
-    "app",
-    "album",
-    "hotel",
-    "update",
-    "course",
-    "burger",
-    "gym",
-    "phone",
-    "book",
-    "bus service",
-    "camera",
-    "coffee",
-    "clinic",
-    "game",
-    "keyboard",
-    "show",
-    "mattress",
-    "new menu",
-    "library",
-    "headset",
-    "film",
-    "bakery",
-    "tent",
-    "router",
-    "museum",
-    "jacket",
-]
+THINGS = (
+    "app|album|hotel|update|course|burger|gym|phone|book|bus service|camera|coffee|clinic|game|"
+    "keyboard|show|mattress|new menu|library|headset|film|bakery|tent|router|museum|jacket"
+)
 WORDS = {
     "positive": "good|great|superb|decent|wonderful|worth it|fantastic|impressive|amazing|"
     "helpful|solid|enjoyable|comfortable|dependable|nice|perfect|fun|first-rate",
@@ -104,7 +80,8 @@ def rows(rng: random.Random) -> Iterator[Row]:
             text = _filled(template, sentiment, rng)
             span = text.partition("[")[2].partition("]")[0] or text
             text = text.replace("[", "").replace("]", "")
-            yield dict(text=text, selected_text=span, sentiment=sentiment, source="templates")
+            row = {"text": text, "selected_text": span, "sentiment": sentiment}
+            yield row | {"source": "templates"}
 
 
 def _filled(template: str, sentiment: str, rng: random.Random) -> str:
@@ -112,5 +89,5 @@ def _filled(template: str, sentiment: str, rng: random.Random) -> str:
     [other] = WORDS.keys() - {own}
     choices = FILLERS | {"own": WORDS[own], "other": WORDS[other]}
     picked = {name: rng.choice(words.split("|")) for name, words in choices.items()}
-    text = template.format(thing=rng.choice(THINGS), **picked)
+    text = template.format(thing=rng.choice(THINGS.split("|")), **picked)
     return text.lower() if rng.random() < 0.2 else text[0].upper() + text[1:]
