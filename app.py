@@ -65,7 +65,9 @@ def show_answer(tweet: str, sentiment: str, answer: Answer) -> None:
         st.html(highlight.other_sentiments(rest, detected.sentiment_probabilities))
 
 
-with shell.page("Which words carry the feeling?", "Type a tweet. The answer follows as you write."):
+with shell.page(
+    "Which words carry the feeling?", "Type a tweet. The answer follows as you write.", charts=False
+):
     tweet = widgets.tweet_box()
     with st.container(horizontal=True, gap="medium"):
         sentiment, answer = widgets.sentiment_switch(), widgets.answer_switch()

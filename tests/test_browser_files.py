@@ -169,7 +169,7 @@ def test_a_labelled_set_is_kept_with_its_columns(page):
     expect(page.get_by_text("With no spans")).to_be_visible()
     choose(page, "Span", "why")
     page.get_by_role("button", name="Keep these 1 labelled rows").click()
-    page.get_by_role("button", name="Analyse own-").click()
+    page.get_by_role("button", name="Analyse own.csv").click()
     expect(page.get_by_role("button", name="Evaluate 1 rows")).to_be_visible()
 
 

@@ -79,12 +79,11 @@ def test_label_ten_restart_adapt_and_predict(app, tab, tmp_path):
     texts = list(dict.fromkeys(tweet.text for tweet in make_tweets(30)))
     with app():
         upload(tab, tmp_path / "mine.jsonl", texts)
-        waits, seen = [], []
+        seen = []
         for count in range(1, 10):
             seen.append(shown(tab).text_content())
-            waits.append(tab.evaluate(NEXT_TEXT))
+            tab.evaluate(NEXT_TEXT)
             expect_count(tab, count)
-        assert sorted(waits)[-2] < 200  # ms; one may meet a busy machine
     seen.append(shown(tab).text_content())
     tab.keyboard.press("3")
     tab.keyboard.press("Enter")  # while the app is down

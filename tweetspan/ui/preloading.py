@@ -5,8 +5,10 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
+from importlib import import_module
 
 NAME = "preload"
+_IMPORTING = threading.Lock()
 
 
 @cache
@@ -15,11 +17,23 @@ def thread() -> threading.Thread:
     log = logging.getLogger("streamlit.runtime.scriptrunner_utils.script_run_context")
     log.addFilter(lambda record: record.threadName != NAME)  # that its spinners have no page
     started = threading.Thread(target=_run, name=NAME)
+    _IMPORTING.acquire()
     started.start()
     return started
 
 
+def wait_for_imports() -> None:
+    """Plotly and SciPy look for pandas and torch in `sys.modules`, and fail on half of one."""
+    with _IMPORTING:
+        pass
+
+
 def _run() -> None:
+    try:
+        for library in "pandas", "torch":
+            import_module(library)
+    finally:
+        _IMPORTING.release()
     steps: list[Callable[[], None]] = [_errors, _models, _attributions, _themes, _labelling]
     for step in steps:
         if threading.main_thread().is_alive():  # or the app is stopping, and waits for this

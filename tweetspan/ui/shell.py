@@ -42,7 +42,7 @@ _MODELS = {
 
 
 @contextmanager
-def page(title: str, lead: str, wide: bool = False) -> Iterator[None]:
+def page(title: str, lead: str, wide: bool = False, charts: bool = True) -> Iterator[None]:
     """Wrap a page's body. An error that the user can put right shows as a message."""
     job.keep_to_spare_core()
     st.set_page_config(page_title=f"{title} · tweetspan", page_icon="🖍️", initial_sidebar_state=310)
@@ -50,6 +50,8 @@ def page(title: str, lead: str, wide: bool = False) -> Iterator[None]:
     with st.container(gap=None):
         st.title(title, anchor=False)
         st.markdown(lead)
+    if charts:
+        preloading.wait_for_imports()
     _sidebar()
     with text.errors():
         yield
