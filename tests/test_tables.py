@@ -59,7 +59,7 @@ def read(tmp_path, content):
         exports.to_bytes("xlsx", ["Mentions"], [[], HEADER, *ROWS]),
         ("Report:,Mentions\n\n" + saved() + ",,\n\n").encode(),
     ],
-    ids=len,
+    ids=lambda _: "file",  # a workbook holds the time, so its length differs between workers
 )
 def test_files_as_people_save_them(tmp_path, content):
     table = read(tmp_path, content)
