@@ -4,6 +4,9 @@ UV := $(or $(shell command -v uv),.uv/bin/uv)
 
 .PHONY: run test lint gpu-check setup
 
+# uv installs no bytecode. Unless Python may write it, every start takes twice as long.
+unexport PYTHONDONTWRITEBYTECODE
+
 run: setup
 	$(BIN)/tweetspan app
 
