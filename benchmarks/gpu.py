@@ -22,16 +22,7 @@ SECTIONS = ["speed", "tests", "full", "memory"]
 def command(section: str, device: str) -> list[str]:
     if section == "tests":
         workers = min(8, (os.cpu_count() or 1) // 2)
-        return [
-            "-m",
-            "pytest",
-            "tests/test_cuda.py",
-            "-q",
-            "-o",
-            "addopts=",
-            "--tb=short",
-            f"-n{workers}",
-        ]
+        return ["-m", "pytest", "tests/test_cuda.py", "-q", "--tb=short", f"-n{workers}"]
     return [f"benchmarks/gpu_{section}.py", device]
 
 

@@ -54,7 +54,7 @@ def steps(one):
     return history.read_bytes().count(b"\n") if history.exists() else 0
 
 
-def test_five_kills_of_a_multi_stage_run_change_nothing(order, tmp_path, monkeypatch):
+def test_ten_kills_of_a_multi_stage_run_change_nothing(order, tmp_path, monkeypatch):
     every_step = [f"stackers.{name}.fit.checkpoint_seconds=0" for name in ("rnn", "cnn", "wavenet")]
     whole = start(order("mine", *every_step, "reader.dropout=0.1", recipe="ensemble"))
     until(lambda: whole.state().status not in job.ACTIVE)
@@ -62,7 +62,7 @@ def test_five_kills_of_a_multi_stage_run_change_nothing(order, tmp_path, monkeyp
 
     monkeypatch.setenv("TWEETSPAN_HOME", str(tmp_path / "broken"))
     one = start(order("mine", *every_step, "reader.dropout=0.1", recipe="ensemble"))
-    moments = sorted(random.Random(0).sample(range(1, steps(whole) - 5), 5))
+    moments = sorted(random.Random(0).sample(range(1, steps(whole) - 5), 10))
     for index, moment in enumerate(moments):
         process, target = psutil.Process(one.state().process[0]), max(moment, steps(one) + 1)
         until(lambda target=target: steps(one) >= target)
@@ -79,7 +79,7 @@ def test_five_kills_of_a_multi_stage_run_change_nothing(order, tmp_path, monkeyp
     until(lambda: one.state().status not in job.ACTIVE)
 
     assert stored.manifest(one.folder / "model") == stored.manifest(whole.folder / "model")
-    assert steps(one) <= steps(whole) + 5  # each kill cost a step at most
+    assert steps(one) <= steps(whole) + 10  # each kill cost a step at most
     kept = [(each.folder / "model/predictions.npz").read_bytes() for each in (one, whole)]
     assert kept[0] == kept[1]
 
