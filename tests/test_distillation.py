@@ -24,6 +24,7 @@ from tweetspan.training.config import RunConfig
 from tweetspan.training.distillation import auxiliary
 from tweetspan.training.distillation.students import within_label
 from tweetspan.training.distillation.teachers import TeacherReaders, pooled
+from tweetspan.types import Opinion, Post
 
 TWEETS = make_tweets(300, shifted=True)
 FRESH = make_tweets(90, shifted=True, seed=1)
@@ -262,3 +263,18 @@ def test_a_label_takes_the_probability_of_the_teachers_spans_outside_it(label, k
     found = within_label(row)
     assert found.span_weight == pytest.approx(1 - kept)
     assert found.soft.chance[0].sum() == pytest.approx(float(kept > 0))
+
+
+def test_a_teacher_may_prefer_another_opinion_of_the_same_sentiment():
+    text = "charged twice , useless , thanks"
+    marked = [((0, 13), "negative"), ((16, 23), "negative"), ((26, 32), "positive")]
+    post = Post(
+        text, "negative", (0, 13), tuple(Opinion.of(text, *one, 1.0, None) for one in marked)
+    )
+    [row] = examples.of_posts([post], False, {})
+    spans = [3, 5, 0], [3, 5, 3], [0.6, 0.3, 0.1]  # the verdict, the thanks, and across two
+    first, last, chance = (np.array([values] * 3) for values in spans)
+    soft = examples.SoftTargets(None, first, last, chance, None, None, None, None)
+    found = within_label(replace(row, soft=soft))
+    assert found.span_weight == pytest.approx(0.4)
+    assert found.soft.chance[0].tolist() == pytest.approx([1, 0, 0])

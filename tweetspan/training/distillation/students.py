@@ -8,6 +8,7 @@ import numpy as np
 
 from tweetspan.recipes import schema
 from tweetspan.runtime.inputs import Question
+from tweetspan.spans.opinions import TAGS
 from tweetspan.spans.pieces import PASSAGE, split
 from tweetspan.store import hashes
 from tweetspan.store.hashes import Hashes
@@ -102,12 +103,18 @@ class Distillation:
 
 
 def within_label(row: Example) -> Example:
-    """The teachers' spans that lie within the labelled one, which gets the others' probability.
+    """The teachers' spans within the label or another opinion of its sentiment. The label gets the
+    others' probability.
 
-    So another source's label says where the span is, and the teachers how long spans are.
+    So another source says where a span may be, and the teachers which is preferred, and how long.
     """
     assert row.soft
-    inside = row.soft.chance * ((row.soft.first >= row.span[0]) & (row.soft.last <= row.span[1]))
+    allowed = np.zeros(len(row.pieces), bool)
+    if row.tagged:
+        allowed |= row.tagged.tags @ [tag.endswith(row.sentiment) for tag in TAGS] > 0
+    allowed[row.span[0] : row.span[1] + 1] = True
+    barred = np.concatenate([[0], np.cumsum(~allowed)])  # before each piece
+    inside = row.soft.chance * (barred[row.soft.last + 1] == barred[row.soft.first])
     share = min(float(inside[SENTIMENTS.index(row.sentiment)].sum(dtype=float)), 1.0)
     soft = row.soft._replace(chance=inside.astype(np.float32) / max(share, 1e-6))
     return replace(row, soft=soft, span_weight=1 - share)
