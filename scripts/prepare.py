@@ -22,6 +22,7 @@ from tweetspan.tables.corpus import Row
 
 REPORTING = "valid.csv", "tweeteval_sentiment_val.csv", "reddit_valid.csv", "airline.csv"
 SAMPLED = {"semeval": 0.42, "goemotions": 0.28, "stars": 0.4}  # to train in an hour on one core
+JOINED, JOINS = 0.45, (" ", ". ", "... ", ", ", " - ")  # the share of written posts, and what by
 SENTENCE_END = re.compile(r"(?<=[.!?])\s+")
 
 
@@ -37,6 +38,24 @@ def recombined(batch: list[Row], rng: random.Random) -> Iterator[str]:
         yield " ".join(rng.sample(clauses, 2))
         yield " ".join(rng.sample(clauses, 3))
         yield " ".join(word for word in text.lower().split() if rng.random() > 0.15)
+
+
+def in_context(row: Row, neutral: list[str], rng: random.Random) -> Row:
+    """A written post beside the start of a real, neutral one.
+
+    Public data often calls a grievance neutral, so a model would learn to do so for any text in a
+    real person's style.
+    """
+    other = " ".join(rng.choice(neutral).split()[: rng.randint(3, 10)])
+    before = f"{other}{rng.choice(JOINS)}" if rng.random() < 0.6 else ""
+    text = before + row["text"] if before else f"{row['text']} {other}"
+
+    def moved(span: list[int] | None) -> list[int] | None:
+        return span and [at + len(before) for at in span]
+
+    opinions = [o | {name: moved(o[name]) for name in ("span", "target")} for o in row["opinions"]]
+    span = text if row["sentiment"] == "neutral" else row["selected_text"]
+    return row | {"text": text, "selected_text": span, "opinions": opinions, "source": "joined"}
 
 
 def json_lines(path: Path) -> list[Row]:
@@ -65,7 +84,6 @@ def main(data: Path) -> None:
     low = short[short.stars <= 2].assign(sentiment="negative")
     high = short[short.stars == 5].head(len(low)).assign(sentiment="positive")
     extra = [
-        *(row for batch in batches for row in batch),
         *(row | {"source": "dmaste"} for row in json_lines(data / "opinions_train.jsonl.gz")),
         *table("sentiment_train.csv.gz").to_dict("records"),
         *pd.concat([low, high]).drop(columns="stars").assign(source="stars").to_dict("records"),
@@ -78,11 +96,18 @@ def main(data: Path) -> None:
         *(text for batch in batches for text in recombined(batch, rng)),
     ]
     extra = [row for row in extra if key(row["text"]) not in barred]
-    draws = random.Random(0)
+    draws = random.Random(1)
     left = [draws.random() >= SAMPLED.get(row["source"], 1) for row in extra]
-    sample = [row for row, out in zip(extra, left, strict=True) if not out]
+    neutral = [row["text"] for row in extra if row.get("sentiment") == "neutral"]
+    written = [row for batch in batches for row in batch if key(row["text"]) not in barred]
+    sample = [
+        *(row for row, out in zip(extra, left, strict=True) if not out),
+        *templates.rows(random.Random(0)),
+        *written,
+        *(in_context(row, neutral, draws) for row in written if draws.random() < JOINED),
+    ]
     # With the sample first, the teachers' answers for it are reused.
-    extra = [*sample, *compress(extra, left), *templates.rows(random.Random(0))]
+    extra = [*sample, *compress(extra, left)]
     for name, rows in ("extra", extra), ("extra_sample", sample), ("written_heldout", heldout):
         lines = (json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
         (data / f"{name}.jsonl").write_text("".join(lines), encoding="utf-8")
