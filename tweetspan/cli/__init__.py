@@ -1,6 +1,7 @@
 """The `tweetspan` command. Commands import what they need as they run, so `--help` is instant."""
 
 import io
+import os
 import sys
 from typing import Annotated
 
@@ -60,6 +61,9 @@ def _options(
 
 
 def main() -> None:
+    if os.path.isdir("/sys/kernel/mm/transparent_hugepage"):
+        # For PyTorch's large tensors. Page faults took a third of a language model's training.
+        os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal that lacks a character must not crash
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
