@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import batched
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -23,9 +22,9 @@ from tweetspan.spans.pieces import Floats
 from tweetspan.spans.tokens import estimate
 from tweetspan.store import hub, stored
 from tweetspan.store.hashes import Hashes
-from tweetspan.types import ANSWERS, Answer, Prediction, check_text, parse_sentiment
+from tweetspan.types import ANSWERS, SENTIMENTS, Answer, Prediction, check_text, parse_sentiment
 
-_CHUNK = 1024  # texts in memory at once
+_TOKENS = 25_600  # in memory at once: about a thousand tweets
 _POOLED_TOKENS = 380  # for each of the pool's tasks: within one batch of a small reader
 
 
@@ -91,8 +90,13 @@ class Model:
             with decoding:
                 return list(map(keep, self.pipeline.decode(readings, answer)))
 
-        budget = _POOLED_TOKENS if self.pool else _CHUNK * 25
-        return in_batches(asked, [estimate(text) for text, _ in asked], budget, batch, self.pool)
+        return self._in_batches(asked, batch)
+
+    def _in_batches[T](
+        self, asked: Sequence[Asked], run: Callable[[list[Asked]], list[T]]
+    ) -> list[T]:
+        budget = _POOLED_TOKENS if self.pool else _TOKENS
+        return in_batches(asked, [estimate(text) for text, _ in asked], budget, run, self.pool)
 
     def trace(self, text: str, sentiment: str | None = None, answer: Answer = "words") -> Trace:
         """A prediction with every record that led to it, whatever the text's language."""
@@ -100,8 +104,10 @@ class Model:
 
     def detect(self, texts: Iterable[str]) -> Floats:
         """(text, sentiment) probabilities, ordered as `SENTIMENTS`. A blank text is neutral."""
-        chunks = list(batched([text for text, _ in _checked(texts)], _CHUNK)) or [()]
-        return np.concatenate([self.pipeline.sentiments(chunk) for chunk in chunks])
+        rows = self._in_batches(
+            _checked(texts), lambda some: list(self.pipeline.sentiments([t for t, _ in some]))
+        )
+        return np.reshape(rows, (-1, len(SENTIMENTS)))
 
     @property
     def finds_opinions(self) -> bool:

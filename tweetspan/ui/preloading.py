@@ -34,7 +34,14 @@ def _run() -> None:
             import_module(library)
     finally:
         _IMPORTING.release()
-    steps: list[Callable[[], None]] = [_errors, _models, _attributions, _themes, _labelling]
+    steps: list[Callable[[], None]] = [
+        _errors,
+        _models,
+        _attributions,
+        _themes,
+        _labelling,
+        _sentiments,
+    ]
     for step in steps:
         if threading.main_thread().is_alive():  # or the app is stopping, and waits for this
             with suppress(Exception):  # the page that needs it meets the same error, and says so
@@ -65,6 +72,16 @@ def _attributions() -> None:
 
     model = shell.named_model("fast", "auto")
     attribution.explain(model, model.trace(widgets.FIRST_TWEET), method="gradient-x-input")
+
+
+def _sentiments() -> None:
+    from tweetspan.store import backbones
+    from tweetspan.tables import datasets
+    from tweetspan.ui import sentiments, shell, studies
+
+    for name in datasets.labelled_sets().keys() & {"sample", "competition"}:
+        for model in {backbones.default_model(), "fast"}:
+            sentiments.begun(studies.source(name), shell.named_model(model, "auto"))
 
 
 def _themes() -> None:

@@ -40,13 +40,13 @@ class _Detected:
 
 
 def first_mistake(source: studies.Source) -> int:
-    mistakes = confusion.mistakes(_begun(source, shell.model()).frame(source))
+    mistakes = confusion.mistakes(begun(source, shell.model()).frame(source))
     return int(mistakes.index[0]) if len(mistakes) else 1
 
 
 def draw(focus: Focus) -> None:
     source, model = focus.source, shell.model()
-    found = _begun(source, model)
+    found = begun(source, model)
     if not len(found.places):
         st.info("The model trained on every row of this set, so none of them can test it.")
         return
@@ -137,7 +137,7 @@ def _listed(mistakes: pd.DataFrame, focus: Focus) -> None:
     browser.paged(rows, focus, f"{search}-{kind}", highlight.mistaken)
 
 
-def _begun(source: studies.Source, model: pipeline.Model) -> _Detected:
+def begun(source: studies.Source, model: pipeline.Model) -> _Detected:
     found = _detected(source, model, source.stamp, (model.detector or model).manifest.hash)
     _read(found, source, model, _UNASKED)
     return found
