@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -61,7 +62,7 @@ def _options(
 
 
 def main() -> None:
-    if os.path.isdir("/sys/kernel/mm/transparent_hugepage"):
+    if Path("/sys/kernel/mm/transparent_hugepage").is_dir():
         # For PyTorch's large tensors. Page faults took a third of a language model's training.
         os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal that lacks a character must not crash
