@@ -52,7 +52,7 @@ def opinion_tags(on: focus.Focus, found: Prediction, width: int) -> None:
     strip("tags", tagged[number - 1].passage, heatmaps.of_opinions(on.trace, number - 1), {}, width)
 
 
-def pairs(maps: heatmaps.SpanMaps) -> None:
+def pairs(maps: heatmaps.SpanMaps, early: bool) -> None:
     how = "Each cell is a span, as the readers see it. Numbers are the candidates, by final rank."
     if maps.beam:
         how += " Squares are the picks of the first reader's conditional beam."
@@ -61,7 +61,7 @@ def pairs(maps: heatmaps.SpanMaps) -> None:
     st.html(f"<style>.st-key-pairs {{ min-width: {110 + 16 * len(words)}px; }}</style>")
     with st.container(width=max(520, 34 * len(words)), key="scrolling"):
         widgets.chart(heat.pairs(words, maps.pairs, maps.candidates, maps.beam), "pairs")
-    if not maps.beam:
+    if not maps.beam and not early:
         focus.lacking("conditional beam")
 
 
@@ -69,6 +69,11 @@ with shell.page("Heatmaps", "What each part of the model made of each word.", wi
     on = focus.controls()
     found = on.show(live=True)
     maps = heatmaps.of_span(on.model.pipeline, on.trace)
+    if early := on.trace.reading.exited:
+        st.caption(
+            "The small reader was sure of this span, so the others did not run. For a typed "
+            "tweet, the switch for the on-demand stages runs them all."
+        )
 
     def strips(width: int) -> None:
         if maps:
@@ -79,4 +84,4 @@ with shell.page("Heatmaps", "What each part of the model made of each word.", wi
 
     screen.fitted(strips)
     if maps:
-        pairs(maps)
+        pairs(maps, early)

@@ -24,7 +24,8 @@ from tweetspan.training.outputs import OutputCache
 from tweetspan.training.stages import Stage
 
 SMALL = {"fast": "main", "ensemble": "small"}  # the member that is replaced
-OWN_CREDIT = re.compile("- (Backbone|Distilled from) `(fast|first-epoch)`")
+EARLY_EXIT = {"fast": 0.0, "ensemble": 0.65}
+OWN_CREDIT = re.compile("- (Backbone|Distilled from) `([^`]*fast|[a-z]+-epoch)`")
 
 
 def as_stage(model: Path, part: Path, folder: Path) -> Stage:
@@ -40,7 +41,8 @@ def rebuild(name: str, source: Path, data: Path, extra: Path, scratch: Path) -> 
     [member] = theirs.members.values()
     kept = {"folded": old.recipe.members[SMALL[name]].folded, "teacher": theirs.teacher}
     members = old.recipe.members | {SMALL[name]: member.model_copy(update=kept)}
-    decoder = old.recipe.decoder.model_copy(update={"detectors": (SMALL[name],), "on_demand": True})
+    serving = {"detectors": (SMALL[name],), "on_demand": True, "early_exit": EARLY_EXIT[name]}
+    decoder = old.recipe.decoder.model_copy(update=serving)
     recipe = old.recipe.model_copy(update={"members": members, "decoder": decoder})
 
     config = RunConfig.read(recipe, data / "train.csv", data / "valid.csv", extra=[extra])

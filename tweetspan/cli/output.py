@@ -22,7 +22,7 @@ ModelOption = Annotated[
 ]
 DeviceOption = Annotated[str, typer.Option("--device", help="auto, cpu, cuda or mps.")]
 ThoroughOption = Annotated[
-    bool, typer.Option("--thorough", help="Run the stackers and rerankers too.")
+    bool, typer.Option("--thorough", help="Run every reader, stacker and reranker.")
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 TextArgument = Annotated[str, typer.Argument(help="The tweet, or - to read standard input.")]

@@ -75,7 +75,7 @@ class Pipeline:
         if self.detector:
             return [replace(one, outputs=(), tagged=()) for one in self.detector.detect(asked)]
         cut = [Detection(text, tuple(split(text).passages())) for text, _ in asked]
-        always = self.finds_opinions
+        always = self.finds_opinions or self.recipe.decoder.early_exit
         needed = [
             one.passages if always or not given or len(one.passages) > 1 else ()
             for one, (_, given) in zip(cut, asked, strict=True)
@@ -100,17 +100,18 @@ class Pipeline:
     def read(self, asked: Sequence[Asked]) -> list[Reading]:
         """Settle each text's sentiment, and run the readers and stackers under it."""
         pairs = zip(self.detect(asked), asked, strict=True)
-        settled = [_settle(detection, given) for detection, (_, given) in pairs]
-        searched = [self._searched(reading) for reading in settled]
+        settled = self._exit([_settle(detection, given) for detection, (_, given) in pairs])
+        searched = [[] if reading.exited else self._searched(reading) for reading in settled]
         outputs = self._stack(self._read([one for own in searched for one in own]))
         return [
-            Reading(one.detection, one.sentiment, one.probabilities, one.detected, (*outputs[own],))
+            replace(one, passages=(*outputs[own],)) if outputs[own] else one
             for one, own in zip(settled, _slices(searched), strict=True)
         ]
 
     def decode(self, readings: Sequence[Reading], answer: Answer, depth: int = 0) -> list[Trace]:
         """With a `depth` above the decoder's candidates, the spans that come next are kept too."""
         count = self.tuned.decoder.candidates
+        readings = self._exit(readings)  # they may have been read for a later stage
         proposed = self.propose(readings, answer, max(count, depth))
         reranked = self._rerank([own[:count] for own in proposed])
         return [
@@ -122,14 +123,10 @@ class Pipeline:
         self, readings: Sequence[Reading], answer: Answer, count: int
     ) -> list[list[Proposal]]:
         settings = self.tuned.decoder.model_copy(update={"candidates": count})
-
-        def batch(some: list[Reading]) -> list[list[Proposal]]:
-            texts, passages = [r.detection.text for r in some], [r.passages for r in some]
-            return decode.propose(texts, passages, answer, settings, self.shifted)
-
-        read = [reading for reading in readings if reading.passages]
-        found = iter(in_batches(read, [len(r.passages) ** 2 for r in read], _DECODED, batch))
-        return [next(found) if reading.passages else [] for reading in readings]
+        alone = settings.model_copy(update={"sources": {"span": 1.0}})
+        early = iter(self._proposed([r for r in readings if r.exited], answer, alone))
+        others = iter(self._proposed([r for r in readings if not r.exited], answer, settings))
+        return [next(early if reading.exited else others) for reading in readings]
 
     def stacker_inputs(self, outputs: PassageOutputs) -> list[StackerInput]:
         """One for each fold: a stacker is served one fold's readers at a time, as it learnt.
@@ -156,6 +153,29 @@ class Pipeline:
             for members in folds.values()
         )
         return [StackerInput(pieces.text, sentiment, np.concatenate(fold)) for fold in means]
+
+    def _exit(self, readings: Sequence[Reading]) -> Sequence[Reading]:
+        """Early exit: where the detectors are sure of the span, only their outputs are kept."""
+        least = self.tuned.decoder.early_exit
+        if not least or not 0 < len(self.detectors()) < len(self.networks.readers):
+            return readings
+        alone = [replace(one, passages=(*self._searched(one),), exited=True) for one in readings]
+        best = self._proposed(alone, "words", schema.Decoder(propose="expected_jaccard"))
+        return [
+            early if own and own[0].scores["expected_jaccard"] >= least else one
+            for one, early, own in zip(readings, alone, best, strict=True)
+        ]
+
+    def _proposed(
+        self, readings: Sequence[Reading], answer: Answer, settings: schema.Decoder
+    ) -> list[list[Proposal]]:
+        def batch(some: list[Reading]) -> list[list[Proposal]]:
+            texts, passages = [r.detection.text for r in some], [r.passages for r in some]
+            return decode.propose(texts, passages, answer, settings, self.shifted)
+
+        read = [reading for reading in readings if reading.passages]
+        found = iter(in_batches(read, [len(r.passages) ** 2 for r in read], _DECODED, batch))
+        return [next(found) if reading.passages else [] for reading in readings]
 
     def _searched(self, reading: Reading) -> list[PassageOutputs]:
         """The passages that may hold the span, with the outputs that serve any sentiment."""

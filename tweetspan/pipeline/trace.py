@@ -37,6 +37,7 @@ class Reading:
     probabilities: Mapping[Sentiment, float]  # empty unless the sentiment was detected
     detected: bool
     passages: tuple[PassageOutputs, ...] = ()  # none for a text that is answered whole
+    exited: bool = False  # whether those are the detectors' alone, by early exit
 
 
 @dataclass(frozen=True, slots=True)

@@ -185,6 +185,7 @@ class Decoder(Section):
     fit_scores: bool = False
     on_demand: bool = False  # the readers answer alone unless `thorough` is asked for
     detectors: tuple[Name, ...] = _added(())  # members that give sentiment and opinions; (): all
+    early_exit: float = _added(0.0)  # the expected Jaccard from which those answer alone; 0: never
 
 
 class Recipe(Section):
@@ -244,6 +245,10 @@ class Recipe(Section):
             )
         if not set(self.decoder.detectors) <= set(self.detecting()):
             raise ValueError("decoder.detectors must name members that have a sentiment_weight")
+        if not 0 <= self.decoder.early_exit <= 1:
+            raise ValueError("decoder.early_exit is an expected Jaccard, from 0 to 1")
+        if self.decoder.early_exit and not (self.decoder.on_demand and self.decoder.detectors):
+            raise ValueError("decoder.early_exit needs decoder.on_demand and decoder.detectors")
         if not self.folded():
             raise ValueError("at least one member must be folded")
         for name, member in self.members.items():

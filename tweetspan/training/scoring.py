@@ -20,12 +20,13 @@ def tuned_stages(cache: OutputCache) -> dict[str, stored.Tuned]:
     if adapt := cache.recipe.adapt:  # a user's held-out rows are too few to calibrate on
         start = adapting.start(adapt)
         return {"readers": start.stages["readers"]}
-    final = cache.recipe.decoder
+    final = cache.recipe.decoder.model_copy(update={"early_exit": 0.0})
     unranked = final.model_copy(update={"scores": {final.propose: 1.0}})
     heads = {name: w for name, w in final.sources.items() if name in schema.READER_SOURCES}
+    quick = unranked.model_copy(update={"early_exit": cache.recipe.decoder.early_exit})
     decoders = {
-        "readers": unranked.model_copy(update={"sources": {"span": 1.0}}),
-        "heads": unranked.model_copy(update={"sources": heads or {"span": 1.0}}),
+        "readers": quick.model_copy(update={"sources": {"span": 1.0}}),
+        "heads": quick.model_copy(update={"sources": heads or {"span": 1.0}}),
         "stackers": unranked,
         "ranking": final,
     }

@@ -305,7 +305,7 @@ def _typed(source: studies.Source, answer: Answer) -> Focus:
         key="thorough",
         bind="query-params",
         persist_state="session",
-        help="Its stackers and ranking, as with `--thorough`. Without them, the answer is "
-        "that of Find a span.",
+        help="Every reader, the stackers and the ranking, as with `--thorough`. Without them, the "
+        "answer is that of Find a span.",
     )
     return replace(focus, thorough=thorough)
