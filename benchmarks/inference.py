@@ -28,6 +28,7 @@ WAYS = {
     "float32": "(e) Its members as separate stock models, sorted",
     "bf16": "(e) in bf16",
     "int8": "(e) Its members as separate stock models, sorted, in int8",
+    "readers": "(f) Its three readers alone, likewise",
 }
 
 
@@ -50,6 +51,7 @@ def one(data: Path, way: str, count: int) -> None:
             "float32": lambda: stock.separate(stock.in_torch),
             "bf16": lambda: stock.separate(partial(stock.in_torch, dtype=torch.bfloat16)),
             "int8": lambda: stock.separate(partial(stock.in_int8, folder=home.home())),
+            "readers": lambda: stock.separate(partial(stock.in_int8, folder=home.home()), False),
         }[way]()
     tweets = charged(data / "train.csv")
 
@@ -86,14 +88,14 @@ def main(data: Path) -> None:
     os.sync()  # or writing the export would slow what comes next
     quick = ["plain", "tuned", "small", "fast", *(["cuda"] if device == "cuda" else [])]
     found = in_turns(data, quick, TWEETS[device], ROUNDS)
-    slow = ["ensemble", "int8"] if device == "cpu" else ["ensemble", "float32", "bf16"]
+    slow = ["ensemble", "int8", "readers"] if device == "cpu" else ["ensemble", "float32", "bf16"]
     found |= in_turns(data, slow, TWEETS[device] // 2, 3)
     rows = (
         [WAYS[w], f"{r:,.1f}", f"{ms:,.1f} ms", f"{mb:,.0f} MB"] for w, (r, ms, mb) in found.items()
     )
     print(table(["", "Tweets a second", "One tweet", "Peak memory"], rows))
     pairs = [("fast", "plain", "(a)"), ("fast", "tuned", "(b)"), ("fast", "small", "MiniLM")]
-    pairs += [("ensemble", way, "(e)") for way in slow[1:]]
+    pairs += [("ensemble", way, WAYS[way][:3]) for way in slow[1:]]
     ratios = (
         [
             f"`{ours}` against {name}",

@@ -104,21 +104,20 @@ def by_length(unsorted: Predict) -> Predict:
     return run
 
 
-def separate(network: Callable[[str], Network]) -> Predict:
+def separate(network: Callable[[str], Network], reranking: bool = True) -> Predict:
     """The ensemble's shape: two readers and a MiniLM, then two four-layer rerankers on five spans.
 
     Its extra heads and stackers are left out, which favours this side.
     """
     first, second, small = map(network, ("reader", "reader", "small"))
-    rerankers, words, pieces = (
-        [network("reranker") for _ in range(2)],
-        tokenizer(),
-        tokenizer("small"),
-    )
+    rerankers = [network("reranker") for _ in range(2) if reranking]
+    words, pieces = tokenizer(), tokenizer("small")
 
     def run(texts: list[str], sentiments: list[str]) -> None:
         predict(pieces, small, texts, sentiments)
         spans = predict(words, lambda batch: np.add(first(batch), second(batch)), texts, sentiments)
+        if not reranking:
+            return
         pairs = [
             (f"{s} {t}", span[:30])
             for s, t, span in zip(sentiments, texts, spans, strict=True)
