@@ -16,6 +16,7 @@ _LICENCES = {
 }
 _SOURCES = {
     "written": "tweetspan's corpus, which is model-written and model-labelled",
+    "joined": "posts of that corpus, each beside the start of a public source's neutral text",
     "templates": "posts filled in from model-written templates",
     "semeval": "SemEval-2017 task 4 (Rosenthal, Farra and Nakov, 2017), CC BY 3.0",
     "goemotions": "GoEmotions (Demszky et al., 2020), Apache 2.0",
