@@ -32,19 +32,20 @@ _LENGTH = 32  # tokens in a sequence
 
 
 class _Plan(NamedTuple):
-    """How a classifier is trained. Each was the best of several on training rows."""
+    """How a classifier is trained. Each was the best of a few on training rows."""
 
-    steps: list[
-        tuple[int, int, float]
-    ]  # the encoder's layers that learn, the epochs, the peak rate
+    steps: list[tuple[int, int, float]]  # the layers that learn, the epochs and the peak rate
     dropout: float
     settings: dict[str, float]
 
 
-_THAW = _Plan(
-    [(0, 1, 1e-2), (1, 1, 1e-2), (3, 5, 1e-2)], 1.6, {"batch_size": 16, "layer_decay": 0.8}
-)
-_ALL_AT_ONCE = _Plan([(3, 6, 1e-2)], 0.8, {})  # random weights are not worth protecting
+_PLANS = {  # by the language model that it starts from
+    None: _Plan([(3, 6, 1e-2)], 0.8, {}),  # random weights are not worth protecting
+    "general": _Plan([(3, 6, 1e-2)], 0.8, {"batch_size": 16}),  # many words are new to it
+    "tweets": _Plan(
+        [(0, 1, 1e-2), (1, 1, 1e-2), (3, 5, 1e-2)], 1.6, {"batch_size": 16, "layer_decay": 0.8}
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -68,13 +69,13 @@ class TransferRun:
         self.progress.plan({"general": 2 * bool(self.general), "tweets": 4, "classifiers": 4})
         general = records.SHIPPED / "general"
         if self.general:
-            general = self._language_model("general", self.general, None, epochs=3)
+            general = self._language_model("general", self.general, None, epochs=2)
         texts = [*self.tweets, *(text for text, _ in self.labelled)]
         scored = np.isin(hashes.of_texts(texts), hashes.of_texts(text for text, _ in self.valid))
         texts = [
             texts[row] for row in np.random.default_rng(0).permutation(np.flatnonzero(~scored))
         ]
-        tweets = self._language_model("tweets", texts, general, epochs=4)
+        tweets = self._language_model("tweets", texts, general, epochs=3)
         if not (self.folder / records.TRANSFER).exists():
             results = self._classifiers(
                 dict(zip(records.STARTS, (None, general, tweets), strict=True))
@@ -150,7 +151,7 @@ class TransferRun:
         self, start: Path | None, known: list[str], ids: list[Ints], labels: Ints, seed: int
     ) -> Classifier:
         torch.manual_seed(seed)
-        plan = _THAW if start else _ALL_AT_ONCE
+        plan = _PLANS[start.name if start else None]
         model = Classifier(len(known), plan.dropout)
         model.encoder.load_state_dict(adopt(start, known, 0, seed).encoder.state_dict())
 

@@ -68,11 +68,11 @@ def spread(
     """For each model: every seed, their median, and the book's figure."""
     names = list(seeds)
     each = [
-        (at + 0.05 * (n - len(seeds[k]) // 2), v)
+        (at + 0.3 * ((n + 0.5) / len(seeds[k]) - 0.5), v)
         for at, k in enumerate(names)
         for n, v in enumerate(seeds[k])
     ]
-    dash = {"symbol": "line-ew-open", "size": 46, "color": style.ACCENT, "line": {"width": 3}}
+    dash = {"symbol": "line-ew-open", "size": 22, "color": style.ACCENT, "line": {"width": 3}}
     points: dict[str, tuple[Sequence[tuple[float, float]], Any]] = {
         "seeds": (each, {"color": style.ACCENT, "opacity": 0.55, "size": 8}),
         "median": ([(at, float(np.median(seeds[k]))) for at, k in enumerate(names)], dash),

@@ -51,7 +51,7 @@ def trained() -> dict[str, tuple[str, Path]]:
         for job in lessons
         if (job.folder / "model").exists()
     }
-    shipped = {"tweets": "The tweet model (AWD-LSTM)", "general": "The Wikipedia model (AWD-LSTM)"}
+    shipped = {"tweets": "The tweet model (AWD-LSTM)", "general": "The general model (AWD-LSTM)"}
     shipped |= {name: f"Model {name}".replace("tuned", "7, tuned") for name in settings.PRESETS}
     return yours | {name: (shown, records.SHIPPED / name) for name, shown in shipped.items()}
 

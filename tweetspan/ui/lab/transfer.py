@@ -20,10 +20,9 @@ _SHIPPED = "shipped"
 def draw() -> None:
     st.markdown(
         "A model that predicts words has learnt something about them. So train one on "
-        "**Wikipedia**, "
-        "fine-tune it on **tweets**, which needs no labels, and only then teach it "
-        "**sentiment**: a new "
-        "head first, then one layer after another."
+        "**general text** (Wikipedia and product reviews), fine-tune it on **tweets**, which needs "
+        "no labels, and only then teach it **sentiment**: a new head first, then one layer after "
+        "another."
     )
     tasks = Transfer.every()
     done = {one.name: one.folder for one in tasks if one.state().status == "done"}
@@ -64,9 +63,8 @@ def draw() -> None:
     with left, text.errors():
         widgets.heading(
             "Run it on your data",
-            "A job fine-tunes the Wikipedia model on a set's tweets, and trains the "
-            "classifiers. A fifth of "
-            "the rows is held out. Add sets on the Data page.",
+            "A job fine-tunes the general model on a set's tweets, and trains the classifiers. "
+            "A fifth of the rows is held out. Add sets on the Data page.",
         )
         with st.container(horizontal=True):
             chosen = st.selectbox(
