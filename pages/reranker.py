@@ -54,7 +54,7 @@ def whole_set(on: focus.Focus, weights: dict[str, float], first: str) -> None:
     if not result.numbers:
         return
     change = result.after - result.before
-    paired, columns = bootstrap(change.round(3)), widgets.figures(4)
+    paired, columns = bootstrap(change.round(3)), widgets.figures(3)
     columns[0].metric(
         "Not reranked",
         f"{result.before.mean():.4f}",
@@ -68,8 +68,7 @@ def whole_set(on: focus.Focus, weights: dict[str, float], first: str) -> None:
         help=f"The change's 95% interval is {interval}.",
     )
     ways = {"helped": change > 0, "hurt": change < 0}
-    for column, (name, moved) in zip(columns[2:], ways.items(), strict=True):
-        column.metric(f"Rows {name}", f"{moved.sum():,}")
+    columns[2].metric("Rows helped / hurt", " / ".join(f"{one.sum():,}" for one in ways.values()))
     way = widgets.switch("Rows", list(ways), "effect", label_visibility="collapsed")
     order = np.argsort(-np.abs(change) * ways[way], kind="stable")[: ways[way].sum()]
     rows = study.frame.loc[np.array(result.numbers)[order]].assign(
