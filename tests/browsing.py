@@ -14,7 +14,9 @@ from playwright.sync_api import expect, sync_playwright
 CHROMIUM = next(
     filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
 )
-expect.set_options(timeout=30_000)
+# A first chart costs Chromium about ten CPU seconds, and other tests may be training beside it.
+TIMEOUT = 90_000
+expect.set_options(timeout=TIMEOUT)
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +54,8 @@ def browser():
     if not CHROMIUM:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on the PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-quic"])
+        flags = ["--disable-quic", "--disable-gpu", "--disable-software-rasterizer"]
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=flags)
 
 
 @pytest.fixture
@@ -60,6 +63,7 @@ def page(browser, server):
     with browser.new_context(
         base_url=f"http://127.0.0.1:{server[1]}", viewport={"width": 1440, "height": 1300}
     ) as context:
+        context.set_default_timeout(TIMEOUT)
         page, hosts = context.new_page(), set()
         page.on("request", lambda request: hosts.add(urlsplit(request.url).hostname))
         yield page

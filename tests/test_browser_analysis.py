@@ -24,7 +24,7 @@ def tweet(page):
 
 
 def arrived(page, name):
-    expect(page.get_by_role("heading", name=PAGES[name], exact=True)).to_be_visible(timeout=90_000)
+    expect(page.get_by_role("heading", name=PAGES[name], exact=True)).to_be_visible()
     settle(page)
 
 
@@ -135,7 +135,7 @@ def test_a_labelled_upload_is_evaluated_as_a_job_and_compared_with_a_submission(
     expect(page).to_have_url(re.compile(r"errors\?set=train.csv"))
     page.reload()
     page.get_by_role("button", name="Evaluate 240 rows").click()
-    expect(page.get_by_text("All: 240 rows")).to_be_visible(timeout=90_000)
+    expect(page.get_by_text("All: 240 rows")).to_be_visible()
     page.get_by_role("radio", name="Compare").click()
     choose(page, "Compare with", "a Kaggle submission")
     page.locator("input[type=file]").set_input_files(train_csv)

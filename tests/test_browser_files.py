@@ -177,7 +177,7 @@ def test_a_labelled_set_is_kept_with_its_columns(page):
 def test_every_step_of_the_lab_works_before_anything_is_trained(page, step):
     page.goto(f"/lab?step={step}")
     expect(page.get_by_role("radio", name=step)).to_be_checked()
-    expect(page.get_by_text("Try this.")).to_be_visible(timeout=60_000)
+    expect(page.get_by_text("Try this.")).to_be_visible()
     settle(page)
     expect(page.locator(".js-plotly-plot").first).to_be_visible()
     expect(page.get_by_test_id("stAlertContentError")).to_have_count(0)
