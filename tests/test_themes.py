@@ -69,7 +69,7 @@ def test_found_themes_keep_subjects_apart_whatever_the_rows_order(fast, shop):
     names = assigning.assign(shop).names()
     for name in set(names):
         assert len({s for (s, _), own in zip(COMPLAINTS, names, strict=True) if own == name}) == 1
-    assert "Other" not in names and all(s in " ".join(names).lower() for s in SUBJECTS)
+    assert all(s in name.lower() for (s, _), name in zip(COMPLAINTS, names, strict=True))
     assert assigning.assign(complaints(fast, shop.texts[::-1])).names() == names[::-1]
 
 

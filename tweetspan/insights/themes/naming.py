@@ -15,6 +15,7 @@ from tweetspan.spans.pieces import Floats, Ints
 _EXAMPLES = 15  # phrases in a description
 _IN_NAME = 3
 _LESSER = 0.3  # a name takes in phrases with this share of its first one's score
+_SUBJECT = 0.8  # and those in this share of its rows, though other themes have them too
 _COVERED = 0.5  # "customer service" stands for "service" if it has this share of its rows
 
 
@@ -75,5 +76,8 @@ class Namer:
         """Its name, and example words."""
         found = self.phrases(clusters, cluster)
         least = _LESSER * max(found.values(), default=0)
-        name = ", ".join([phrase[:30] for phrase in found if found[phrase] >= least][:_IN_NAME])
+        own = clusters == cluster
+        shares = dict(zip(self.mentions.names, self.mentions.counts(own) / own.sum(), strict=True))
+        named = [p for p in found if found[p] >= least or shares[p] >= _SUBJECT]
+        name = ", ".join([phrase[:30] for phrase in named][:_IN_NAME])
         return name.capitalize() or "General", ", ".join([p[:60] for p in found][:_EXAMPLES])
