@@ -9,7 +9,7 @@ from samples import FILLER, make_tweets, write_csv
 import tweetspan
 from tweetspan import TweetspanError, recipes, tables
 from tweetspan.jobs import describe, job
-from tweetspan.spans.metrics import Estimate
+from tweetspan.spans.metrics import Estimate, jaccard
 from tweetspan.store import home as folders
 from tweetspan.store import runs
 from tweetspan.tables import corpus, posts
@@ -41,7 +41,12 @@ def test_sentiments_alone_teach_it_and_it_keeps_what_it_knew(run, home, tmp_path
     assert mine.predict(["the kettle is amber"])[0].sentiment == "negative"
     for ours, theirs in zip(mine.predict(texts), fast.predict(texts), strict=True):
         assert [o.text for o in ours.opinions] == [o.text for o in theirs.opinions]
-    assert ours.selected_text == theirs.selected_text
+    unrehearsed = [row["text"] for batch in corpus.batches("heldout") for row in batch][::8]
+    before = fast.predict(unrehearsed)
+    after = mine.predict(unrehearsed, [p.sentiment for p in before])
+    pairs = zip(before, after, strict=True)
+    kept = [jaccard(a.selected_text, b.selected_text) for a, b in pairs if a.sentiment != "neutral"]
+    assert sum(kept) / len(kept) > 0.95
     assert not list(home.glob("graphs/*"))  # so it predicts without torch, as `fast` does
 
 

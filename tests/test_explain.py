@@ -51,10 +51,11 @@ def test_any_text_can_be_explained(fast, text):
 
 def test_a_long_text_is_explained_where_its_span_is(fast):
     text = "The bus came at nine. " * 40 + "Then the driver was horribly rude."
-    assert (
-        max(explain(fast, text, "negative", method="occlusion").words, key=lambda w: w.score).start
-        >= 880
-    )
+    result = explain(fast, text, "negative")
+    assert max(result.words, key=lambda w: w.score).text in ("horribly", "rude")
+    # Blanking one word of a span can remove a rival span, so its score may have either sign.
+    result = explain(fast, text, "negative", method="occlusion")
+    assert max(result.words, key=lambda w: abs(w.score)).start >= text.index("horribly")
 
 
 def test_threads_get_what_each_gets_alone(fast):
