@@ -102,7 +102,13 @@ def adapt(base: PreTrainedModel, settings: schema.Encoder, device: torch.device)
     So members need no switching of peft's active adapter, which threads would fight over.
     """
     shared = {id(weight): weight for weight in base.parameters()} if settings.lora_rank else {}
-    encoder = copy.deepcopy(base, shared)
+    return configure(copy.deepcopy(base, shared), settings, device)
+
+
+def configure(
+    encoder: PreTrainedModel, settings: schema.Encoder, device: torch.device
+) -> PreTrainedModel:
+    """In place."""
     if getattr(encoder, "pooler", None):
         encoder.pooler = None
     # On short texts a CPU's eager attention trains 1.4x as fast as its SDPA.

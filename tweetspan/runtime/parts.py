@@ -134,7 +134,7 @@ def load(
         kept = stored.tokenizer_file(folder).exists()  # adapters had none before format 3
         tokenizer = backbone.tokenizer() if backbone and not kept else stored.tokenizer(folder)
         if not backbone:
-            encoder = encoders.adapt(encoders.blank(part.encoder or {}), settings, device)
+            encoder = encoders.configure(encoders.blank(part.encoder or {}), settings, device)
         elif int8 and runs_in_int8(settings, backbone):
             from tweetspan.runtime import onnx_adapted
 
@@ -158,7 +158,8 @@ def load(
     needed = own if part.encoder else changing_state(module)
     if not fits or needed.keys() - tensors.keys():
         raise mismatch
-    module.load_state_dict(tensors, strict=False)
+    # A whole encoder takes the arrays as they are. A copy would double its peak memory.
+    module.load_state_dict(tensors, strict=False, assign=bool(part.encoder))
     return module.to(device).eval().requires_grad_(False), tokenizer
 
 

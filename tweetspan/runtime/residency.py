@@ -1,8 +1,10 @@
 """Which networks stay in memory. The rest are loaded for a batch of texts, and then freed."""
 
+import ctypes
 import gc
 import math
 import os
+import platform
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -42,6 +44,8 @@ def collect(folder: Path) -> None:
     number of objects and not their size."""
     if _size(folder) >= _COLLECTED:
         gc.collect()
+        if platform.libc_ver()[0] == "glibc":  # which keeps freed pages that lie below live ones
+            ctypes.CDLL(None).malloc_trim(0)
 
 
 def opened[Item, Result](

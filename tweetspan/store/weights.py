@@ -50,7 +50,7 @@ def to_int8(values: NDArray[Any]) -> tuple[NDArray[np.int8], NDArray[Any]]:
 def load(path: Path) -> Weights:
     """As stored: an int8 matrix has its scales under its name plus `SCALE`."""
     try:
-        return load_file(path)
+        return load_file(path, backend="pread")  # a memory map would hold a second copy
     except (SafetensorError, OSError) as error:
         raise TweetspanError(f"{path} is missing or damaged: {first_line(error)}") from None
 
