@@ -75,6 +75,12 @@ def test_function_words_and_punctuation_are_no_opinion_and_no_target():
     assert round_trip(text, labelled) == (opinion(text, "good", "positive"),)
 
 
+def test_a_linking_verb_alone_is_no_opinion_but_may_be_a_target():
+    text = "I feel that the feel is cheap"
+    cheap = Opinion.of(text, (24, 29), "negative", 1.0, (16, 20))
+    assert round_trip(text, [opinion(text, "feel", "negative"), cheap]) == (cheap,)
+
+
 @given(texts, st.sampled_from([1, 25]), st.integers(0, 99))
 def test_any_tags_give_whole_pieces_in_order(text, repeats, seed):
     text, rng = " ".join([text] * repeats), np.random.default_rng(seed)

@@ -29,6 +29,7 @@ _FUNCTION_WORDS = frozenset(
 _NO_EDGE = frozenset([LINK, *".,;:!?'()-/&*…–—"])  # no opinion starts or ends on these
 _NO_START = frozenset(["and", "or", "but", "because"])
 _NO_END = _NO_START | {"a", "an", "the", "my", "your", "our", "their", "of", "to", "as", "than"}
+_NO_OPINION = _FUNCTION_WORDS | {"feel", "feels", "feeling", "felt", "seem", "seems", "seemed"}
 _NO_TARGET = _FUNCTION_WORDS | _NO_EDGE
 
 
@@ -83,7 +84,7 @@ def _opinions(text: str, tagged: Tagged) -> Iterator[Opinion]:
     pieces, tags = tagged.passage.pieces, tagged.tags.tolist()
     for run in _runs(tags):
         own = _trimmed(run, pieces.forms)
-        if _FUNCTION_WORDS.issuperset(pieces.forms[at] for at in own):
+        if _NO_OPINION.issuperset(pieces.forms[at] for at in own):
             continue
         negative = sum(tags[at][1] + tags[at][2] for at in own) / len(own)
         positive = sum(tags[at][3] + tags[at][4] for at in own) / len(own)
