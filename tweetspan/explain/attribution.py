@@ -1,13 +1,15 @@
 """Which tokens, words or characters made one part of a model give its answer."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from captum.attr import FeatureAblation, InputXGradient, IntegratedGradients
+from torch import Tensor
 
 from tweetspan.errors import TweetspanError, unknown
 from tweetspan.explain import METHODS, TARGETS, functions
@@ -199,14 +201,30 @@ def _attribute(
     else:
         change = float(function.call(torch.cat([function.blank, embedded])).diff())
         for steps in _STEPS:
-            shares = IntegratedGradients(function.call).attribute(
-                embedded, function.blank, n_steps=steps, internal_batch_size=_BATCH
-            )
+            shares = _integrated(function, embedded, steps)
             error = abs(float(shares.sum()) - change) / max(abs(change), 1e-6)
             if error < TOLERANCE:
                 break
     by_unit = shares[0].sum(-1).detach().cpu().numpy()
     return by_unit, np.bincount(owners + 1, by_unit, pieces + 2)[2:].astype(float), steps, error
+
+
+def _integrated(function: Function, embedded: Tensor, steps: int) -> Tensor:
+    """The sum of the path's two halves, which can be taken at once."""
+
+    def between(ends: tuple[Tensor, Tensor]) -> Tensor:
+        return IntegratedGradients(function.call).attribute(
+            *ends, n_steps=steps // 2, internal_batch_size=_BATCH
+        )
+
+    middle = (embedded + function.blank) / 2
+    return torch.add(*_side_by_side(between, [(middle, function.blank), (embedded, middle)]))
+
+
+def _side_by_side[T](run: Callable[[T], Tensor], halves: Sequence[T]) -> list[Tensor]:
+    """The app keeps PyTorch to one thread, which leaves a core to use."""
+    with ThreadPoolExecutor(len(halves) if torch.get_num_threads() == 1 else 1) as pool:
+        return list(pool.map(run, halves))
 
 
 def _occlude(function: Function, groups: Ints) -> Floats:
@@ -226,7 +244,8 @@ def _deletion(function: Function, scores: Floats) -> list[Deletion]:
         *(order[:count] + 1 for count in counts for order in orders),
     ]
     kept = function.tensor(np.array([~np.isin(function.owners, pieces) for pieces in gone]))
-    whole, *rest = function.call(function.embedded * kept[..., None]).exp().tolist()
+    halves = (function.embedded * kept[..., None]).chunk(2)
+    whole, *rest = torch.cat(_side_by_side(function.call, halves)).exp().tolist()
     table = np.reshape(rest, (len(counts), -1))
     return [Deletion(0, whole, whole)] + [
         Deletion(count, float(row[0]), float(row[1:].mean()))
