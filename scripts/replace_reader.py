@@ -16,6 +16,7 @@ from pathlib import Path
 
 from ship import ARTIFACTS, ship
 
+from tweetspan import recipes
 from tweetspan.store import home, predictions, runs, stored
 from tweetspan.store.predictions import NO_FOLD, Predictions
 from tweetspan.training import run, scoring
@@ -24,7 +25,6 @@ from tweetspan.training.outputs import OutputCache
 from tweetspan.training.stages import Stage
 
 SMALL = {"fast": "main", "ensemble": "small"}  # the member that is replaced
-EARLY_EXIT = {"fast": 0.0, "ensemble": 0.65}
 OWN_CREDIT = re.compile("- (Backbone|Distilled from) `([^`]*fast|[a-z]+-epoch)`")
 
 
@@ -41,7 +41,8 @@ def rebuild(name: str, source: Path, data: Path, extra: Path, scratch: Path) -> 
     [member] = theirs.members.values()
     kept = {"folded": old.recipe.members[SMALL[name]].folded, "teacher": theirs.teacher}
     members = old.recipe.members | {SMALL[name]: member.model_copy(update=kept)}
-    serving = {"detectors": (SMALL[name],), "on_demand": True, "early_exit": EARLY_EXIT[name]}
+    early_exit = recipes.load(f"{name}-distilled", "cpu").decoder.early_exit
+    serving = {"detectors": (SMALL[name],), "on_demand": True, "early_exit": early_exit}
     decoder = old.recipe.decoder.model_copy(update=serving)
     recipe = old.recipe.model_copy(update={"members": members, "decoder": decoder})
 
