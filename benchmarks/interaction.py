@@ -34,15 +34,12 @@ ROWS = 27_000
 Action = Callable[[AppTest, int], Any]
 
 
-def first_answer(backbone: bool) -> float:
-    """From opening the page of a server that has just started. Without the ensemble's backbone,
-    the app opens on `fast`."""
+def first_answer(model: str) -> float:
+    """From opening the page of a server that has just started."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     line = [sys.executable, "-m", "tweetspan", "app", "--port", str(port)]
     environment = os.environ | {"STREAMLIT_SERVER_HEADLESS": "true"}
-    if not backbone:
-        environment["HF_HUB_CACHE"] = str(home.home() / "empty")
     with (
         sync_playwright() as playwright,
         subprocess.Popen(line, env=environment, stdout=subprocess.DEVNULL) as server,
@@ -52,7 +49,7 @@ def first_answer(backbone: bool) -> float:
             while socket.socket().connect_ex(("127.0.0.1", port)):
                 time.sleep(0.05)
             start = time.perf_counter()
-            page.goto(f"http://127.0.0.1:{port}/", wait_until="commit")
+            page.goto(f"http://127.0.0.1:{port}/?model={model}", wait_until="commit")
             page.get_by_test_id("answer").wait_for()
             return time.perf_counter() - start
         finally:
@@ -101,7 +98,7 @@ def while_training(data: Path, action: Action) -> Sequence[float]:
 
 
 def main(data: Path) -> None:
-    opened = {name: [first_answer(name != "fast") for _ in range(5)] for name in home.shipped()}
+    opened = {name: [first_answer(name) for _ in range(5)] for name in home.shipped()}
     tweets = [t for name in ("train.csv", "valid.csv") for t in labelled.read(data / name).tweets]
     rows = [
         [f"t{number}", t.text, t.text[slice(*t.span)], t.sentiment]

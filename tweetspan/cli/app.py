@@ -33,11 +33,10 @@ def app(
 
 
 def _load_default_model() -> None:
-    """While the server and the browser start. Its imports and its backbone stay loaded."""
+    """While the server and the browser start. Its imports stay loaded."""
     with suppress(Exception):  # the first page meets the same error, and shows it
         from tweetspan import pipeline
         from tweetspan.jobs import job
-        from tweetspan.store import backbones
 
         job.keep_to_spare_core()
-        pipeline.load(backbones.default_model())
+        pipeline.load("fast")

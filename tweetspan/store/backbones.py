@@ -165,9 +165,3 @@ def _downloading(name: str, role: str) -> Iterator[None]:
         raise TweetspanError(
             f"Could not download the {role} {name!r} ({first_line(error).rstrip('.')}). {remedy}"
         ) from None
-
-
-def default_model() -> str:
-    """The app's: the best that needs no download."""
-    best = home.shipped().get("ensemble")
-    return "ensemble" if best and not missing(stored.manifest(best), best) else "fast"

@@ -59,11 +59,12 @@ def _errors() -> None:
 
 
 def _models() -> None:
-    from tweetspan.store import backbones
+    from tweetspan.store import backbones, home, stored
     from tweetspan.ui import shell
 
-    shell.named_model(backbones.default_model(), "auto")
     shell.named_model("fast", "auto", thorough=True)
+    if not backbones.missing(stored.manifest(folder := home.model("ensemble")), folder):
+        shell.named_model("ensemble", "auto")
 
 
 def _attributions() -> None:
@@ -75,13 +76,11 @@ def _attributions() -> None:
 
 
 def _sentiments() -> None:
-    from tweetspan.store import backbones
     from tweetspan.tables import datasets
     from tweetspan.ui import sentiments, shell, studies
 
     for name in datasets.labelled_sets().keys() & {"sample", "competition"}:
-        for model in {backbones.default_model(), "fast"}:
-            sentiments.begun(studies.source(name), shell.named_model(model, "auto"))
+        sentiments.begun(studies.source(name), shell.named_model("fast", "auto"))
 
 
 def _themes() -> None:

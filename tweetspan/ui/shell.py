@@ -35,8 +35,8 @@ _PAGES = {  # by group: each script's label and icon
 }
 _LINKS = {name: link for group in _PAGES.values() for name, link in group.items()}
 _MODELS = {
-    "fast": "small, instant and offline.",
-    "ensemble": "the most accurate; needs one download.",
+    "fast": "small, instant and offline, and the better on complaints.",
+    "ensemble": "the best on the competition's tweets; needs one download.",
     "The rest": "your finished runs. All read English only.",
 }
 
@@ -109,8 +109,6 @@ def named_model(name: str, device: str, thorough: bool = False) -> pipeline.Mode
 
 def _sidebar() -> None:
     models = home.models()
-    if "default_model" not in st.session_state:
-        st.session_state.default_model = backbones.default_model()
     with st.sidebar:
         st.html('<div class="ts-brand ts-positive">tweet<mark>span</mark></div>')
         pickers = st.container(horizontal=True, gap="xsmall", wrap=False)
@@ -122,11 +120,10 @@ def _sidebar() -> None:
                 for name in names:
                     link(name)
         about = "  \n".join(f"**{name}**: {what}" for name, what in _MODELS.items())
-        default = list(models).index(st.session_state.default_model)
         pickers.selectbox(
             "Model",
             models,
-            default,
+            list(models).index("fast"),
             key="model",
             bind="query-params",
             persist_state="session",
