@@ -21,15 +21,15 @@ SLID = next(
 IMAGES = Path(__file__).with_name("images")
 VIEWS = {
     "home": (
-        "?model=fast&text=Lovely+coffee+and+friendly+staff,+but+the+wait+was+just+awful",
+        "?text=Lovely+coffee+and+friendly+staff,+but+the+wait+was+just+awful",
         1100,
     ),
     "themes": ("themes", 1200),
-    "errors": ("errors?kind=too+long", 1200),
-    "heatmaps": (f"heatmaps?answer=kaggle&row={SLID}", 1300),
-    "candidates": (f"candidates?row={SLID}", 1100),
-    "reranker": (f"reranker?row={SLID}", 1100),
-    "attributions": (f"attributions?model=fast&row={SLID}", 1000),
+    "errors": ("errors?model=ensemble&kind=too+long", 1200),
+    "heatmaps": (f"heatmaps?model=ensemble&answer=kaggle&row={SLID}", 1300),
+    "candidates": (f"candidates?model=ensemble&row={SLID}", 1100),
+    "reranker": (f"reranker?model=ensemble&row={SLID}", 1100),
+    "attributions": (f"attributions?row={SLID}", 1000),
     "lab": ("lab?step=Ladder&rung=7", 1200),
 }
 
