@@ -80,6 +80,15 @@ def settle(page):
         )
 
 
+def uploaders(page):
+    """Once all are drawn. They appear one by one, so the first to show may not stay the first."""
+    settle(page)
+    found = page.get_by_test_id("stMain").locator("input[type=file]")
+    found.first.wait_for(state="attached")
+    expect(page.get_by_test_id("stSkeleton")).to_have_count(0)
+    return found
+
+
 def click_bar(page, chart, index=0):
     """Plotly takes clicks on a layer above its bars."""
     settle(page)

@@ -7,7 +7,7 @@ from pathlib import Path
 import openpyxl
 import psutil
 import pytest
-from browsing import choose, click_bar, settle
+from browsing import choose, click_bar, settle, uploaders
 from playwright.sync_api import expect
 
 from tweetspan import recipes
@@ -134,9 +134,8 @@ def test_a_bad_upload_gets_one_line(page):
 
 
 def upload(page, name, content):
-    settle(page)
     file = {"name": name, "mimeType": "application/octet-stream", "buffer": content}
-    page.locator("input[type=file]").last.set_input_files(file)
+    uploaders(page).last.set_input_files(file)
 
 
 def test_messages_name_the_controls_that_answer_them(page):

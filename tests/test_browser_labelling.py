@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from browsing import serve, settle
+from browsing import TIMEOUT, serve, settle, uploaders
 from playwright.sync_api import expect
 from samples import make_tweets
 
@@ -49,14 +49,14 @@ def app(home, free_port):
 @pytest.fixture
 def tab(browser, free_port):
     with browser.new_context(base_url=f"http://127.0.0.1:{free_port}") as context:
+        context.set_default_timeout(TIMEOUT)
         yield context.new_page()
 
 
 def upload(page, path, texts):
     exports.write(path, ["text"], [[text] for text in texts])
     page.goto("/label")
-    settle(page)
-    page.get_by_test_id("stMain").locator("input[type=file]").first.set_input_files(path)
+    uploaders(page).first.set_input_files(path)
     page.get_by_role("button", name="Start labelling").click()
     expect(shown(page).locator("[data-word]").first).to_be_visible()
 
@@ -148,7 +148,7 @@ def test_select_words_undo_use_a_second_tab_and_exchange(app, tab, tmp_path):
         )
         tab.get_by_text("Add a file, or import labels").click()
         tab.get_by_role("tab", name="Import").click()
-        tab.get_by_test_id("stMain").locator("input[type=file]").last.set_input_files(path)
+        uploaders(tab).last.set_input_files(path)
         tab.get_by_role("button").get_by_text("Import", exact=True).click()
         expect(tab.get_by_text("1 new label(s) from doccano. Already here: 1")).to_be_visible()
         expect_count(tab, 2)
